@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/benchmark/parameters.hpp"
+
+namespace shakedown {
+
+class Case;
+
+enum class Better { higher, lower, none };
+enum class Scope { device, node, link, job };
+constexpr auto names_of(Better /*tag*/) { return std::array{"higher", "lower", "none"}; }
+constexpr auto names_of(Scope /*tag*/) { return std::array{"device", "node", "link", "job"}; }
+
+struct Metric {
+  std::string name;
+  std::string unit;
+  Better better = Better::higher;
+  std::string formula;
+};
+Metric bandwidth_metric(std::string formula);  ///< GB/s
+Metric flops_metric(std::string formula);      ///< GFLOP/s
+Metric latency_metric(std::string formula);    ///< us
+Metric rate_metric(std::string unit, std::string formula);
+
+/// The users' files that a benchmark takes through --input.
+struct Input {
+  std::string help;
+  Count files = 1;                    ///< for one case
+  std::vector<std::string> replaces;  ///< the parameters that only describe generated input
+  /// A quick look, used only to share files out when several benchmarks take input.
+  std::function<bool(const std::string& path)> recognises;
+  /// Reads one case's files before anything runs. Throws InputError.
+  std::function<void(const std::vector<std::string>& paths)> check;
+};
+
+enum class Runs {
+  on_any_device,
+  on_gpus,
+  across_ranks,  ///< in the ranks themselves, all together, with MPI
+};
+
+/// One declaration gives `list`, the plan and the reference in docs/.
+struct Benchmark {
+  std::string name;  ///< TIER.NAME
+  std::string summary;
+  std::vector<Parameter> parameters;
+  std::vector<Metric> metrics;  ///< the main one first; `time` is added
+  std::optional<Input> input;
+  Runs runs = Runs::on_any_device;
+  Scope scope = Scope::device;
+  std::function<void(Case&)> run;
+
+  std::string_view tier() const { return std::string_view(name).substr(0, name.find('.')); }
+  std::vector<std::string> backends() const;
+  const Parameter* find_parameter(std::string_view key) const;
+  const Metric& metric(std::string_view key) const;
+};
+
+/// Calls one of two functions, by the case's `precision`.
+std::function<void(Case&)> by_precision(void (*fp32)(Case&), void (*fp64)(Case&));
+
+/// Defining one at namespace scope adds the benchmark to the program.
+struct Registration {
+  explicit Registration(Benchmark benchmark);
+};
+
+/// By tier and name, with those that run across ranks last. Throws if two share a name.
+std::vector<const Benchmark*> all_benchmarks();
+/// Throws UsageError.
+const Benchmark& find_benchmark(std::string_view name);
+
+}  // namespace shakedown

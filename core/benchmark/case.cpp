@@ -1,0 +1,150 @@
+#include "core/benchmark/case.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shakedown {
+namespace {
+
+TimedBatch on_device_clock(Stream& stream, const Case::Work& work) {
+  const std::shared_ptr<Event> start = stream.device().make_event();
+  const std::shared_ptr<Event> stop = stream.device().make_event();
+  return [&stream, &work, start, stop](Count batch) {
+    stream.record(*start);
+    for (Count i = 0; i < batch; ++i) work(stream);
+    stream.record(*stop);
+    return stop->since(*start);
+  };
+}
+
+}  // namespace
+
+Case::Case(const Benchmark& benchmark, const CaseSettings& settings, const CaseHooks& hooks,
+           Stream& stream, Outcome& outcome)
+    : benchmark_(benchmark),
+      settings_(settings),
+      hooks_(hooks),
+      stream_(&stream),
+      outcome_(outcome) {}
+
+const Array& Case::add_array(std::string name, ElementType type, Shape shape, Memory memory) {
+  return arrays_.emplace_back(*stream_, std::move(name), type, std::move(shape), memory);
+}
+
+const Array& Case::add_output(std::string name, ElementType type, Shape shape, Memory memory) {
+  const Array& array = add_array(std::move(name), type, std::move(shape), memory);
+  array.poison();
+  outputs_.push_back({&array, false});
+  return array;
+}
+
+const Array& Case::begin_verifying(const void* data) {
+  const auto output =
+      std::ranges::find(outputs_, data, [](const Output& one) { return one.array->data(); });
+  if (output == outputs_.end()) throw Error("only an array from Case::output can be verified");
+  output->verified = true;
+  hooks_.before_verifying(*output->array);
+  return *output->array;
+}
+
+Timing Case::time(const Work& work) { return time_batches(on_device_clock(*stream_, work)); }
+
+Timing Case::time(const Work& work, const Work& reset) {
+  const TimedBatch timed = on_device_clock(*stream_, work);
+  SamplingPolicy one_at_a_time = settings_.sampling;
+  one_at_a_time.largest_batch = 1;
+  return sample(
+      [&](Count batch) {
+        reset(*stream_);
+        return timed(batch);
+      },
+      one_at_a_time);
+}
+
+Timing Case::time_batches(const TimedBatch& run) { return sample(run, settings_.sampling); }
+
+Timing Case::sample(const TimedBatch& run, const SamplingPolicy& policy) {
+  const bool first = first_timing_.empty();
+  stream_->wait();
+  if (first) hooks_.meet();
+  const Count batch = warm_up(run, policy, hooks_.agree);
+  // What the warm-up wrote must not pass for the work that was timed.
+  for (const Output& output : outputs_) {
+    if (!output.verified) output.array->poison();
+  }
+  Timing timing{take_samples(run, batch, policy, hooks_.agree)};
+  stream_->wait();
+  if (first) first_timing_ = timing.seconds;
+  return timing;
+}
+
+void Case::report_rate(const std::string& metric, double work, const Timing& time) {
+  std::vector<double> rates = time.seconds;
+  for (double& rate : rates) rate = work == 0 ? 0 : work / rate;
+  report(metric, std::move(rates));
+}
+
+void Case::report_latency(const Timing& time) {
+  std::vector<double> microseconds = time.seconds;
+  for (double& sample : microseconds) sample *= 1e6;
+  report("latency", std::move(microseconds));
+}
+
+void Case::report(const std::string& metric, std::vector<double> samples) {
+  if (samples.empty() || !std::ranges::all_of(samples, [](double x) { return std::isfinite(x); })) {
+    throw Error(fmt::format("{} is not a finite number; the clock may have stopped", metric));
+  }
+  outcome_.readings.push_back({benchmark_.metric(metric).name, std::move(samples)});
+}
+
+void Case::run() {
+  const auto dump = [&] { std::ranges::for_each(arrays_, hooks_.dump); };
+  try {
+    benchmark_.run(*this);
+  } catch (const WrongResult& wrong) {
+    try {
+      dump();
+    } catch (const Error& also) {
+      throw WrongResult(fmt::format("{}; and it was not dumped: {}", wrong.what(), also.what()));
+    }
+    throw;
+  }
+  if (first_timing_.empty()) throw Error("the benchmark timed nothing");
+  if (std::ranges::min(first_timing_) < 0) throw DeviceError("the device's clock ran backwards");
+  if (outputs_.empty()) throw Error("the benchmark has no output to verify");
+  for (const Output& output : outputs_) {
+    if (!output.verified) throw Error("the output " + output.array->name() + " was not verified");
+  }
+  report("time", first_timing_);
+  dump();
+}
+
+Outcome run_case(const Benchmark& benchmark, const CaseSettings& settings, Device& device,
+                 const CaseHooks& hooks) {
+  Outcome outcome;
+  const auto end_as = [&](Status status, const std::exception& cause) {
+    outcome.status = status;
+    outcome.message = cause.what();
+    outcome.readings.clear();  // a wrong result has no speed
+  };
+  try {
+    if (benchmark.runs == Runs::on_gpus && !device.info().is_gpu()) throw Skipped("needs a GPU");
+    const std::unique_ptr<Stream> stream = device.make_stream();
+    Case(benchmark, settings, hooks, *stream, outcome).run();
+  } catch (const Skipped& cause) {
+    end_as(Status::skipped, cause);
+  } catch (const WrongResult& cause) {
+    end_as(Status::wrong, cause);
+  } catch (const DeviceError& cause) {
+    end_as(Status::error, cause);
+    outcome.device_is_suspect = true;
+  } catch (const std::bad_alloc&) {
+    end_as(Status::error, OutOfMemory("cannot allocate host memory"));
+  } catch (const std::exception& cause) {
+    end_as(Status::error, cause);
+  }
+  return outcome;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace shakedown {
+
+enum class Status { ok, wrong, crashed, timeout, error, skipped };
+constexpr auto names_of(Status /*tag*/) {
+  return std::array{"ok", "wrong", "crashed", "timeout", "error", "skipped"};
+}
+constexpr bool is_failure(Status status) {
+  return status != Status::ok && status != Status::skipped;
+}
+
+struct Reading {
+  std::string metric;
+  std::vector<double> samples;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("metric", self.metric);
+    visit("samples", self.samples);
+  }
+};
+
+/// What came of one case on one device. Only an ok case has readings.
+struct Outcome {
+  Status status = Status::ok;
+  std::string message;
+  std::vector<Reading> readings;
+  int peer_rank = -1;
+  bool device_is_suspect = false;  ///< a driver call failed, so the context may be poisoned
+
+  static void fields(auto& self, auto&& visit) {
+    visit("status", self.status);
+    visit("message", self.message);
+    visit("readings", self.readings);
+    visit("peer_rank", self.peer_rank);
+    visit("device_is_suspect", self.device_is_suspect);
+  }
+};
+
+}  // namespace shakedown

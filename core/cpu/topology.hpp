@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/base/count.hpp"
+
+// The host's processors, through hwloc.
+namespace shakedown::cpu {
+
+/// The operating system's numbers of logical processors.
+using Processors = std::vector<int>;
+
+/// "0-3,8"
+std::string format_processors(const Processors& processors);
+Processors parse_processors(const std::string& list);
+
+/// One processor of each core that this process may use, neighbours together.
+Processors available_cores();
+
+/// Whether someone has already confined this process to a part of what its cgroup allows.
+bool is_bound();
+
+/// Confines the process to the cores of these processors. Its memory follows: Linux takes each
+/// page from the node of the thread that first touches it. Returns false if it was not allowed.
+bool bind_process(const Processors& cores);
+
+/// The size of all the last-level caches that these processors use; 0 if unknown.
+Count last_level_cache(const Processors& cores);
+
+std::string processor_model();
+
+}  // namespace shakedown::cpu

@@ -1,0 +1,3 @@
+shakedown_tier(level0)
+shakedown_benchmark(stream)
+shakedown_benchmark(bus)

@@ -1,0 +1,2 @@
+shakedown_tier(level2)
+shakedown_benchmark(hotspot)

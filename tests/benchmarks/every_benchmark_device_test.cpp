@@ -1,0 +1,97 @@
+// What holds for every registered benchmark, on every back end.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "tests/support/devices.hpp"
+
+namespace shakedown::testing {
+namespace {
+
+/// Every combination of the benchmark's choices.
+std::vector<Params::Values> combinations(const Benchmark& benchmark) {
+  std::vector<Params::Values> all(1);
+  for (const Parameter& parameter : benchmark.parameters) {
+    if (parameter.kind != Parameter::Kind::choice) continue;
+    std::vector<Params::Values> longer;
+    for (Params::Values values : all) {
+      for (const std::string& choice : parameter.choices) {
+        values[parameter.name] = choice;
+        longer.push_back(values);
+      }
+    }
+    all = longer;
+  }
+  return all;
+}
+
+class EveryBenchmark : public OnEachBackend {
+ protected:
+  /// Calls `test` for each case that has a meaning here, with its outputs, once it has passed.
+  using Outputs = std::vector<std::pair<std::string, Count>>;
+  void for_each_case(
+      const std::function<void(const Benchmark&, const Params::Values&, const Outputs&)>& test) {
+    for (const Benchmark* benchmark : all_benchmarks()) {
+      if (benchmark->runs == Runs::on_gpus && !device().info().is_gpu()) continue;
+      for (const Params::Values& values : combinations(*benchmark)) {
+        SCOPED_TRACE(benchmark->name + " " + Params(values).encode());
+        Outputs outputs;
+        const auto note = [&](const Array& a) { outputs.emplace_back(a.name(), a.shape().size()); };
+        const Outcome outcome = run(benchmark->name, values, {.before_verifying = note});
+        const bool is_vendors = values.contains("variant") && values.at("variant") == "vendor";
+        if (outcome.status == Status::skipped && is_vendors) continue;
+        ASSERT_EQ(outcome.status, Status::ok) << outcome.message;
+        EXPECT_EQ(outcome.readings.size(), benchmark->metrics.size());
+        test(*benchmark, values, outputs);
+      }
+    }
+  }
+};
+
+TEST_P(EveryBenchmark, PassesAtAwkwardSizes) {
+  for_each_case([&](const Benchmark& benchmark, const Params::Values& choices, const Outputs&) {
+    for (const Parameter& parameter : benchmark.parameters) {
+      if (parameter.kind != Parameter::Kind::count) continue;
+      // One, a prime, one past a block, and one past whatever the tiny size is a multiple of.
+      const Count tiny = std::stoul(parameter.defaults.front().back());
+      for (const Count size : {Count{1}, Count{37}, Count{257}, tiny + 1}) {
+        const auto value = static_cast<double>(size);
+        if (value < parameter.least || value > parameter.most) continue;
+        if (is_emulated() && size > 2 * tiny + 1) continue;
+        Params::Values values = choices;
+        values[parameter.name] = std::to_string(size);
+        const Outcome outcome = run(benchmark.name, values);
+        EXPECT_EQ(outcome.status, Status::ok)
+            << parameter.name << "=" << size << ": " << outcome.message;
+      }
+    }
+  });
+}
+
+TEST_P(EveryBenchmark, IsWrongWhenOneOutputElementIsCorrupted) {
+  const auto nudge = [](double x) { return x > 127 ? x - std::max(1.0, x / 100) : x + 1; };
+  for_each_case(
+      [&](const Benchmark& benchmark, const Params::Values& values, const Outputs& outputs) {
+        for (const auto& [name, size] : outputs) {
+          for (const Count index : {Count{0}, size / 2, size - 1}) {
+            if (is_emulated() && index != size - 1)
+              continue;  // the verifier is the same everywhere
+            const Outcome outcome = run(benchmark.name, values, corrupting(name, index, nudge));
+            EXPECT_EQ(outcome.status, Status::wrong) << name << "[" << index << "]";
+            EXPECT_TRUE(outcome.readings.empty());
+          }
+        }
+      });
+}
+
+TEST_P(EveryBenchmark, IsWrongWhenItsKernelWroteNothing) {
+  for_each_case([&](const Benchmark& benchmark, const Params::Values& values, const Outputs&) {
+    const CaseHooks idle{.before_verifying = [](const Array& array) { array.poison(); }};
+    EXPECT_EQ(run(benchmark.name, values, idle).status, Status::wrong);
+  });
+}
+
+SHAKEDOWN_TEST_ON(all_backends(), EveryBenchmark);
+
+}  // namespace
+}  // namespace shakedown::testing

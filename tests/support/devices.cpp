@@ -1,0 +1,97 @@
+#include "tests/support/devices.hpp"
+
+#include <hwy/targets.h>
+
+#include "core/device/modules.hpp"
+
+namespace shakedown::testing {
+namespace {
+
+/// Calls `use` with a zero of the C++ type that an array holds.
+template <typename Use>
+void with_type(ElementType type, const Use& use) {
+  const auto attempt = [&](auto... zeros) {
+    const auto is = [&]<typename T>(T) {
+      return ElementType::of<T>().kind == type.kind && sizeof(T) == type.bytes;
+    };
+    return ((is(zeros) && (use(zeros), true)) || ...);
+  };
+  if (!attempt(float{}, double{}, std::uint8_t{}, std::int32_t{}, std::uint32_t{}, std::int64_t{},
+               std::uint64_t{})) {
+    throw Error("the tests do not know this element type");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> gpu_backends() { return {"emu", "cuda", "hip"}; }
+std::vector<std::string> all_backends() {
+  return {"cpu", "cpu_avx2", "cpu_baseline", "emu", "cuda", "hip"};
+}
+
+void OnEachBackend::SetUp() {
+  const std::string backend = GetParam().substr(0, GetParam().find('_'));
+  if (GetParam() == "cpu_baseline") hwy::DisableTargets(HWY_AVX2 | HWY_AVX3);
+  if (GetParam() == "cpu_avx2") {
+    if ((hwy::SupportedTargets() & HWY_AVX3) == 0) GTEST_SKIP() << "'cpu' covers this SIMD";
+    hwy::DisableTargets(HWY_AVX3);
+  }
+  // Never destroyed, as the runtimes may have gone by then.
+  static auto& opened = *new std::map<std::string, std::unique_ptr<Device>>;
+  if (!opened.contains(backend)) {
+    try {
+      if (load_backend(backend).devices().empty()) throw DeviceError("no device");
+    } catch (const DeviceError& reason) {
+      // SHAKEDOWN_REQUIRE names a back end that is known to have a device.
+      const char* required = std::getenv("SHAKEDOWN_REQUIRE");
+      ASSERT_NE(backend, required != nullptr ? required : "") << reason.what();
+      GTEST_SKIP() << "no " << backend << " device: " << reason.what();
+    }
+    opened.emplace(backend, load_backend(backend).open(0));
+  }
+  device_ = opened.at(backend).get();
+}
+
+void OnEachBackend::TearDown() { hwy::DisableTargets(0); }
+
+Outcome OnEachBackend::run(const std::string& benchmark, const Params::Values& set,
+                           const CaseHooks& hooks, const std::vector<std::string>& files) const {
+  const Benchmark& found = find_benchmark(benchmark);
+  Params::Values values = set;
+  for (const Parameter& parameter : found.parameters) {
+    values.emplace(parameter.name, parameter.defaults[static_cast<Count>(Size::tiny)].front());
+  }
+  CaseSettings settings{Params(values), files, 1, SamplingPolicy::for_size(Size::tiny, 1)};
+  settings.sampling.largest_batch = 2;
+  return run_case(found, settings, device(), hooks);
+}
+
+OnEachBackend::Arrays OnEachBackend::arrays_of(const std::string& benchmark,
+                                               const Params::Values& set,
+                                               const std::vector<std::string>& files) const {
+  Arrays arrays;
+  const auto keep = [&](const Array& array) {
+    with_type(array.type(), [&]<typename T>(T) {
+      std::vector<T> values(array.shape().size());
+      array.copy_to(values.data(), {0, values.size()});
+      arrays[array.name()].assign(values.begin(), values.end());
+    });
+  };
+  const Outcome outcome = run(benchmark, set, {.dump = keep}, files);
+  EXPECT_EQ(outcome.status, Status::ok) << outcome.message;
+  return arrays;
+}
+
+CaseHooks corrupting(const std::string& output, Count index,
+                     const std::function<double(double)>& change) {
+  return {.before_verifying = [=](const Array& array) {
+    if (array.name() != output) return;
+    with_type(array.type(), [&]<typename T>(T value) {
+      array.copy_to(&value, {index, index + 1});
+      value = static_cast<T>(change(static_cast<double>(value)));
+      array.copy_from(&value, {index, index + 1});
+    });
+  }};
+}
+
+}  // namespace shakedown::testing
