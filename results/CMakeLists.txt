@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp hdf5/*.cpp)
+add_library(results STATIC ${sources})
+target_link_libraries(results
+  PUBLIC shakedown_core results::headers nlohmann_json::nlohmann_json
+  PRIVATE HDF5::HDF5 ZLIB::ZLIB)

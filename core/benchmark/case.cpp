@@ -99,12 +99,11 @@ void Case::report(const std::string& metric, std::vector<double> samples) {
 }
 
 void Case::run() {
-  const auto dump = [&] { std::ranges::for_each(arrays_, hooks_.dump); };
   try {
     benchmark_.run(*this);
   } catch (const WrongResult& wrong) {
     try {
-      dump();
+      hooks_.dump(arrays_);
     } catch (const Error& also) {
       throw WrongResult(fmt::format("{}; and it was not dumped: {}", wrong.what(), also.what()));
     }
@@ -117,7 +116,7 @@ void Case::run() {
     if (!output.verified) throw Error("the output " + output.array->name() + " was not verified");
   }
   report("time", first_timing_);
-  dump();
+  hooks_.dump(arrays_);
 }
 
 Outcome run_case(const Benchmark& benchmark, const CaseSettings& settings, Device& device,

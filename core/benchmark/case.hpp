@@ -31,8 +31,8 @@ struct CaseHooks {
   Agree agree = [](double value) { return value; };
   /// Called with each output just before it is verified. Tests corrupt it here.
   std::function<void(const Array&)> before_verifying = [](const Array&) {};
-  /// Called with each named array once the case has ended, ok or wrong.
-  std::function<void(const Array&)> dump = [](const Array&) {};
+  /// Called with the named arrays once the case has ended, ok or wrong.
+  std::function<void(const std::deque<Array>&)> dump = [](const std::deque<Array>&) {};
 };
 
 /// Runs one case, and turns whatever it throws into its outcome. It is ok only if it was timed

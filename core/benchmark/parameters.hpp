@@ -14,6 +14,7 @@ namespace shakedown {
 enum class Size { tiny, small, medium, large, automatic };
 inline constexpr std::array<std::string_view, 5> size_names{"tiny", "small", "medium", "large",
                                                             "auto"};
+constexpr auto names_of(Size /*tag*/) { return size_names; }
 /// Throws UsageError.
 Size parse_size(std::string_view name);
 
@@ -46,6 +47,7 @@ struct Model {
   Count cache_bytes = 0;
   Count threads = 1;  ///< on a CPU
 
+  bool operator==(const Model&) const = default;
   static Model of(const DeviceInfo& device);
   /// Four times the last-level cache, and at least 1 GiB on a GPU.
   Count bytes_beyond_cache() const;

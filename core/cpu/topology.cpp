@@ -90,7 +90,7 @@ Processors available_cores() {
   return cores;
 }
 
-bool is_bound() { return available_cores().size() < all_cores().size(); }
+Count allowed_core_count() { return all_cores().size(); }
 
 bool bind_process(const Processors& cores) {
   const Bitmap wanted = to_bitmap(cores);

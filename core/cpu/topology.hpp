@@ -18,8 +18,8 @@ Processors parse_processors(const std::string& list);
 /// One processor of each core that this process may use, neighbours together.
 Processors available_cores();
 
-/// Whether someone has already confined this process to a part of what its cgroup allows.
-bool is_bound();
+/// The cores that its cgroup allows. If it may use fewer, someone has bound it.
+Count allowed_core_count();
 
 /// Confines the process to the cores of these processors. Its memory follows: Linux takes each
 /// page from the node of the thread that first touches it. Returns false if it was not allowed.

@@ -1,0 +1,49 @@
+#include "results/dump.hpp"
+
+#include "core/base/text.hpp"
+#include "core/cpu/host_memory.hpp"
+#include "core/io/files.hpp"
+#include "results/hdf5/handle.hpp"
+
+namespace shakedown {
+namespace {
+
+hid_t native_type(ElementType type) {
+  using Kind = ElementType::Kind;
+  const bool is_signed = type.kind == Kind::signed_integer;
+  if (type.kind == Kind::floating) return type.bytes == 4 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+  if (type.bytes == 1) return is_signed ? H5T_NATIVE_INT8 : H5T_NATIVE_UINT8;
+  if (type.bytes == 2) return is_signed ? H5T_NATIVE_INT16 : H5T_NATIVE_UINT16;
+  if (type.bytes == 4) return is_signed ? H5T_NATIVE_INT32 : H5T_NATIVE_UINT32;
+  return is_signed ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
+}
+
+void write_array(hid_t file, const Array& array) {
+  const std::vector<hsize_t> extents(array.shape().extents.begin(), array.shape().extents.end());
+  const hdf5::Handle space(
+      H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+  const hid_t type = native_type(array.type());
+  hdf5::Handle dataset(
+      H5Dcreate2(file, array.name().c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+  HostVector<char> host(array.shape().size() * array.type().bytes);
+  if (!host.empty()) {
+    array.copy_to(host.data(), {0, array.shape().size()});
+    hdf5::check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, host.data()));
+  }
+  dataset.close();
+}
+
+}  // namespace
+
+void write_dump(const std::string& path, const std::deque<Array>& arrays,
+                const std::vector<std::pair<std::string, std::string>>& attributes) {
+  write_whole(path, [&](const std::string& partial) {
+    hdf5::Handle file = hdf5::create_file(partial);
+    for (const auto& [name, text] : attributes)
+      hdf5::set_attribute(file, name.c_str(), valid_utf8(text));
+    for (const Array& array : arrays) write_array(file, array);
+    file.close();
+  });
+}
+
+}  // namespace shakedown

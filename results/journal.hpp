@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "core/io/files.hpp"
+#include "results/records.hpp"
+
+// The journal is a header, a RunRecord, and a CaseRecord for each finished case. Each record has
+// its length and a CRC-32, so one that was cut short is seen and ignored.
+namespace shakedown {
+
+std::string journal_path(const std::string& results_path);
+
+/// Gives the sink every whole record. Returns the bytes that they and the header take, or 0 if the
+/// journal was cut before its run was in it.
+Count read_journal(const std::string& path, ResultSink& sink);
+
+/// Each record is on disk when the call returns; a failure throws Error.
+class Journal : public ResultSink {
+ public:
+  /// Opens or makes the file, and changes nothing in it. Throws UsageError if a run is writing it.
+  explicit Journal(std::string path);
+
+  /// Cuts the journal to a length from read_journal; 0 empties it.
+  void keep(Count bytes);
+  void add_run(const RunRecord& run) override;
+  void add_case(const CaseRecord& finished) override;
+
+  const std::string& path() const { return path_; }
+  int descriptor() const { return file_.number(); }
+
+ private:
+  void append(std::string bytes, const std::string& record);
+
+  std::string path_;
+  Descriptor file_;
+};
+
+}  // namespace shakedown

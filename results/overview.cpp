@@ -1,0 +1,146 @@
+#include "results/overview.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/enum_names.hpp"
+#include "core/base/text.hpp"
+
+namespace shakedown {
+namespace {
+
+std::string worst_of(const SummaryRow& row) {
+  if (row.worst_host.empty()) return "";
+  const std::string place = format_place(row.worst_host, row.worst_device);
+  if (row.worst_peer_host.empty()) return place;
+  return place + " to " + format_place(row.worst_peer_host, row.worst_peer_device);
+}
+
+/// Parameters that all rows share go in the heading; the others get a column each.
+std::string section_text(const std::vector<SummaryRow>& rows) {
+  std::vector<Params::Values> params;
+  std::map<std::string, std::set<std::string>> values_of;
+  for (const SummaryRow& row : rows) {
+    for (const auto& [key, value] : params.emplace_back(Params::decode(row.params).values())) {
+      values_of.try_emplace(key);
+    }
+  }
+  std::string shared;
+  std::vector<std::string> header;
+  for (auto& [key, values] : values_of) {
+    for (Params::Values& of_row : params) values.insert(of_row[key]);
+    if (values.size() == 1) {
+      shared += fmt::format(" {}={}", key, *values.begin());
+    } else {
+      header.push_back(key);
+    }
+  }
+
+  std::vector<std::vector<std::string>> table{header};
+  for (const char* name : {"metric", "median", "min", "max", "unit", "ranks", "worst"}) {
+    table[0].emplace_back(name);
+  }
+  for (Count i = 0; i < rows.size(); ++i) {
+    const SummaryRow& row = rows[i];
+    std::vector<std::string>& cells = table.emplace_back();
+    for (const std::string& key : header) cells.push_back(params[i][key]);
+    cells.insert(cells.end(),
+                 {row.metric, format_value(row.median), format_value(row.min),
+                  format_value(row.max), row.unit, std::to_string(row.count), worst_of(row)});
+  }
+  const SummaryRow& first = rows.front();
+  const std::string kind = first.link.empty() ? first.device_name : first.link;
+  return printable(fmt::format("{}{}  ({}: {})", first.benchmark, shared, first.backend, kind)) +
+         "\n" + format_table(table, std::string(header.size(), '<') + "<>>><><", "  ");
+}
+
+}  // namespace
+
+std::string describe_failure(const Measurement& failure) {
+  std::string place = format_place(failure.host, failure.device);
+  if (failure.rank >= 0) place += fmt::format(" (rank {})", failure.rank);
+  if (!failure.peer_host.empty())
+    place += " to " + format_place(failure.peer_host, failure.peer_device);
+  return printable(fmt::format("{}: {}: {} {}: {}", name_of(failure.status), place,
+                               failure.benchmark, failure.params, failure.message));
+}
+
+void Overview::add_run(const RunRecord& run) {
+  tally_.add_run(run);
+  ranks_ += run.ranks.size();
+  std::set<std::string> hosts;
+  for (const RankInfo& rank : run.ranks) hosts.insert(rank.host);
+  const RunInfo& info = run.info;
+  heading_ += printable(fmt::format(
+                  "Run {}{}: {} on {}, started {}{}", info.id,
+                  info.label.empty() ? "" : " \"" + info.label + "\"",
+                  counted(run.ranks.size(), "rank"), counted(hosts.size(), "host"), info.time,
+                  info.slurm_job.empty() ? "" : ", Slurm job " + info.slurm_job)) +
+              "\n";
+  for (const std::string& warning : split(info.warnings, '\n'))
+    warnings_.push_back(printable(warning));
+}
+
+void Overview::add_case(const CaseRecord& finished) {
+  tally_.add_case(finished);
+  for (SummaryRow& row : summarise_case(finished)) {
+    if (row.metric == "time" && !with_time_) continue;
+    const std::string key =
+        join({row.run, row.backend, row.benchmark, row.device_name, row.link}, "\n");
+    const auto [section, is_new] = section_of_.try_emplace(key, sections_.size());
+    if (is_new) sections_.emplace_back();
+    sections_[section->second].push_back(std::move(row));
+  }
+  for (const Measurement& m : finished.measurements) {
+    if (is_failure(m.status)) failures_.push_back(describe_failure(m));
+    if (m.status != Status::skipped) continue;
+    Skips& skips = skips_[{m.benchmark, m.message}];
+    skips.cases.insert(m.params);
+    skips.places.emplace(m.host, m.device);
+  }
+}
+
+std::string Overview::skips_text() const {
+  std::string text;
+  for (const auto& [key, skips] : skips_) {
+    const auto& [benchmark, reason] = key;
+    std::vector<std::string> places;
+    for (const auto& [host, device] : skips.places) places.push_back(format_place(host, device));
+    const std::string cases =
+        skips.cases.size() == 1 ? *skips.cases.begin() : counted(skips.cases.size(), "case");
+    text += printable(fmt::format("skipped: {}, {}, on {}: {}", benchmark, cases,
+                                  places.size() == ranks_ ? "every rank" : join(places, ", "),
+                                  reason)) +
+            "\n";
+  }
+  return text;
+}
+
+std::string Overview::closing_line(const Painter& paint) const {
+  std::string counts = fmt::format("{} verified, {} failed, {} skipped", tally_.count(Status::ok),
+                                   tally_.failures(), tally_.count(Status::skipped));
+  if (!tally_.is_complete()) {
+    counts += fmt::format("; partial, with {} not run", counted(tally_.missing().size(), "case"));
+  }
+  const int code = tally_.exit_code();
+  const std::string word = code == exit_passed   ? paint(Colour::green, "OK")
+                           : code == exit_failed ? paint(Colour::red, "FAILED")
+                                                 : paint(Colour::yellow, "INCOMPLETE");
+  return fmt::format("{}: {}\n", word, counts);
+}
+
+std::string Overview::text(const Painter& paint) const {
+  std::string text = heading_;
+  for (const std::vector<SummaryRow>& section : sections_) text += "\n" + section_text(section);
+  text += "\n" + skips_text();
+  for (const PlanRow& row : tally_.missing()) {
+    text += printable(fmt::format("not run: {} {}", row.benchmark, row.params)) + "\n";
+  }
+  for (const std::string& warning : warnings_)
+    text += paint(Colour::yellow, "warning: " + warning) + "\n";
+  for (const std::string& failure : failures_) text += paint(Colour::red, failure) + "\n";
+  return text + closing_line(paint);
+}
+
+}  // namespace shakedown

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "results/summary.hpp"
+#include "results/text_table.hpp"
+
+namespace shakedown {
+
+/// "wrong: n017 device 3 (rank 11): level1.gemm n=4096: c[5] is ..."
+std::string describe_failure(const Measurement& failure);
+
+/// What `show` prints: each metric across ranks, then every skip, gap and failure.
+class Overview : public ResultSink {
+ public:
+  /// The table after a run leaves out `time`, which says the same as the main metric.
+  explicit Overview(bool with_time) : with_time_(with_time) {}
+
+  void add_run(const RunRecord& run) override;
+  void add_case(const CaseRecord& finished) override;
+  std::string text(const Painter& paint) const;
+
+ private:
+  struct Skips {
+    std::set<std::string> cases;
+    std::set<std::pair<std::string, int>> places;
+  };
+
+  std::string skips_text() const;
+  std::string closing_line(const Painter& paint) const;
+
+  bool with_time_;
+  Tally tally_;
+  std::string heading_;
+  std::vector<std::string> warnings_;
+  std::vector<std::vector<SummaryRow>> sections_;  // one for each benchmark and kind of device
+  std::map<std::string, Count> section_of_;
+  std::map<std::pair<std::string, std::string>, Skips> skips_;  // by benchmark and reason
+  std::vector<std::string> failures_;
+  Count ranks_ = 0;
+};
+
+}  // namespace shakedown

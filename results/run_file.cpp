@@ -1,0 +1,142 @@
+#include "results/run_file.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "results/store.hpp"
+
+namespace shakedown {
+namespace {
+
+struct FirstRun : ResultSink {
+  struct Found {
+    RunRecord run;
+  };
+  void add_run(const RunRecord& run) override { throw Found{run}; }
+  void add_case(const CaseRecord& /*finished*/) override {}
+};
+
+/// The run that `read` begins with, without reading the rest.
+std::optional<RunRecord> first_run(const std::function<void(ResultSink&)>& read) {
+  try {
+    FirstRun sink;
+    read(sink);
+    return std::nullopt;
+  } catch (FirstRun::Found& found) {
+    return std::move(found.run);
+  }
+}
+
+/// A journal that is left from another run must not hide the file.
+bool journal_is_current(const std::string& path) {
+  const std::string journal = journal_path(path);
+  if (!file_exists(journal)) return false;
+  const auto journalled = first_run([&](ResultSink& sink) { read_journal(journal, sink); });
+  if (!journalled) return false;
+  try {
+    return first_run([&](ResultSink& sink) { read_store(path, sink); })->info.id ==
+           journalled->info.id;
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
+/// Results from other devices or other cases would make one run of two that each tested a part.
+std::optional<std::string> difference(const RunRecord& earlier, RunRecord now) {
+  if (earlier.info.seed != now.info.seed) return fmt::format("its seed was {}", earlier.info.seed);
+  if (earlier.ranks.size() != now.ranks.size()) {
+    return fmt::format("it had {} ranks, not {}", earlier.ranks.size(), now.ranks.size());
+  }
+  for (Count i = 0; i < now.ranks.size(); ++i) {
+    const RankInfo& was = earlier.ranks[i];
+    const RankInfo& is = now.ranks[i];
+    // A device that has failed since has no name, and is to be reported, not refused.
+    const bool both_known = was.problem.empty() && is.problem.empty();
+    if (was.host != is.host || was.backend != is.backend ||
+        (both_known && (was.uuid != is.uuid || was.device_name != is.device_name))) {
+      return fmt::format("its rank {} was on {} {} device {} ({})", i, was.host, was.backend,
+                         was.device, was.device_name);
+    }
+  }
+  for (PlanRow& row : now.plan) row.run = earlier.info.id;
+  if (earlier.plan != now.plan) return "it had other cases";
+  return std::nullopt;
+}
+
+}  // namespace
+
+void read_results(const std::string& path, ResultSink& sink) {
+  if (journal_is_current(path)) {
+    read_journal(journal_path(path), sink);
+  } else {
+    read_store(path, sink);
+  }
+}
+
+RunFile::RunFile(std::string path, IfExists if_exists, RunRecord run)
+    : path_(std::move(path)), run_(std::move(run)) {
+  const bool unfinished = file_exists(journal_path(path_));
+  if (unfinished && if_exists == IfExists::refuse) {
+    throw InputError(path_,
+                     "holds an unfinished run; go on with --resume, or replace it with --force");
+  }
+  check_output(path_, if_exists != IfExists::refuse);
+  journal_.emplace(journal_path(path_));
+  const bool resuming =
+      if_exists == IfExists::resume && (file_exists(path_) || journal_is_current(path_));
+  try {
+    resuming ? resume() : start();
+  } catch (const Error& error) {
+    if (!unfinished) unlink(journal_->path().c_str());
+    throw UsageError(error.what());
+  }
+}
+
+void RunFile::start() {
+  journal_->keep(0);
+  journal_->add_run(run_);
+  write_store(path_, [&](ResultSink& sink) { sink.add_run(run_); });
+  tally_.add_run(run_);
+}
+
+void RunFile::resume() {
+  RunRecord earlier = *first_run([&](ResultSink& sink) { read_results(path_, sink); });
+  if (const std::optional<std::string> cause = difference(earlier, run_)) {
+    throw InputError(path_, fmt::format("cannot be resumed: {}. It was started as: {}", *cause,
+                                        earlier.info.command_line));
+  }
+  run_ = std::move(earlier);
+  if (journal_is_current(path_)) {
+    journal_->keep(read_journal(journal_->path(), tally_));
+    return;
+  }
+  read_store(path_, tally_);
+  if (tally_.is_complete()) {
+    unlink(journal_->path().c_str());
+    journal_.reset();
+    return;
+  }
+  // Made beside its place: half a journal would hide the rest of the file.
+  write_whole(journal_->path(), [&](const std::string& partial) {
+    Journal rebuilt(partial);
+    read_store(path_, rebuilt);
+  });
+  journal_.emplace(journal_path(path_));
+}
+
+void RunFile::add_case(const CaseRecord& finished) {
+  journal_->add_case(finished);
+  tally_.add_case(finished);
+}
+
+void RunFile::finish() {
+  if (!journal_) return;
+  write_store(path_, [&](ResultSink& sink) {
+    if (read_journal(journal_->path(), sink) == 0) throw Error("its journal has been emptied");
+  });
+  unlink(journal_->path().c_str());
+}
+
+}  // namespace shakedown

@@ -1,0 +1,90 @@
+#include "results/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include "core/benchmark/statistics.hpp"
+
+namespace shakedown {
+namespace {
+
+SummaryRow summarise_like(const std::vector<const Measurement*>& like) {
+  std::vector<double> values(like.size());
+  std::ranges::transform(like, values.begin(), &Measurement::value);
+  const Statistics across = summarise(values);
+  const Measurement& first = *like.front();
+  SummaryRow row{
+      first.run,       first.backend,
+      first.benchmark, first.params,
+      first.metric,    first.unit,
+      first.better,    first.device_name,
+      first.link,      like.size(),
+      across.min,      across.median,
+      across.max,      across.median == 0 ? 0 : (across.max - across.min) / across.median};
+  if (first.better == Better::none) return row;
+
+  const auto [least, most] = std::ranges::minmax(like, {}, &Measurement::value);
+  const Measurement& worst = first.better == Better::higher ? *least : *most;
+  row.worst_rank = worst.rank;
+  row.worst_host = worst.host;
+  row.worst_device = worst.device;
+  row.worst_peer_host = worst.peer_host;
+  row.worst_peer_device = worst.peer_device;
+  return row;
+}
+
+}  // namespace
+
+std::vector<SummaryRow> summarise_case(const CaseRecord& finished) {
+  using Text = std::string_view;
+  std::map<std::tuple<Text, Text, Text, Text, Text, Text>, Count> place_of;
+  std::vector<std::vector<const Measurement*>> groups;
+  for (const Measurement& m : finished.measurements) {
+    if (m.status != Status::ok || std::isnan(m.value)) continue;
+    const auto [place, is_new] = place_of.try_emplace(
+        {m.backend, m.benchmark, m.params, m.metric, m.device_name, m.link}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(&m);
+  }
+  std::vector<SummaryRow> rows(groups.size());
+  std::ranges::transform(groups, rows.begin(), summarise_like);
+  return rows;
+}
+
+void Tally::add_run(const RunRecord& run) {
+  for (const PlanRow& row : run.plan) due_.try_emplace({row.run, row.step}, row);
+}
+
+void Tally::add_case(const CaseRecord& finished) {
+  due_.erase({finished.run, finished.step});
+  std::set<std::tuple<int, int, Status>> counted;
+  for (const Measurement& m : finished.measurements) {
+    if (counted.emplace(m.rank, m.peer_rank, m.status).second) ++counts_[m.status];
+  }
+}
+
+Count Tally::count(Status status) const {
+  return counts_.contains(status) ? counts_.at(status) : 0;
+}
+
+Count Tally::failures() const {
+  Count total = 0;
+  for (const auto& [status, count] : counts_) total += is_failure(status) ? count : 0;
+  return total;
+}
+
+std::vector<PlanRow> Tally::missing() const {
+  std::vector<PlanRow> rows;
+  rows.reserve(due_.size());
+  for (const auto& [key, row] : due_) rows.push_back(row);
+  return rows;
+}
+
+int Tally::exit_code() const {
+  if (failures() > 0) return exit_failed;
+  return is_complete() && count(Status::ok) > 0 ? exit_passed : exit_incomplete;
+}
+
+}  // namespace shakedown
