@@ -1,0 +1,5 @@
+shakedown_tier(parallel)
+target_sources(parallel PRIVATE mpi_group.cpp pairs.cpp pairing.cpp)
+target_link_libraries(parallel PUBLIC runner PRIVATE MPI::MPI_CXX)
+shakedown_benchmark(latency)
+shakedown_benchmark(bandwidth)

@@ -1,0 +1,130 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "cli/build_info.hpp"
+#include "cli/command.hpp"
+#include "core/base/text.hpp"
+#include "core/device/modules.hpp"
+#include "results/summary.hpp"
+#include "runner/worker.hpp"
+
+namespace shakedown::cli {
+namespace {
+
+/// As a shell would need it.
+std::string shell_quoted(const std::string& argument) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("-_./=,:@+%").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!argument.empty() && std::ranges::all_of(argument, is_plain)) return argument;
+  std::string quoted = "'";
+  for (const char letter : argument) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string key_of(const Option& option) { return split(option.names, ',').back(); }
+
+void declare(CLI::App& app, const Command& command) {
+  CLI::App& parser = *app.add_subcommand(command.name, command.help);
+  parser.allow_extras();
+  if (command.footer) parser.footer(command.footer);
+  for (const Option& option : command.options) {
+    if (option.kind == Option::Kind::flag) {
+      parser.add_flag(option.names, option.help)->disable_flag_override();
+      continue;
+    }
+    CLI::Option& added = *parser.add_option(option.names, CLI::callback_t(), option.help);
+    added.type_name(option.value_name)->required(option.required);
+    if (option.kind != Option::Kind::repeated) continue;
+    added.take_all();
+    if (!option.names.starts_with('-'))
+      added.expected(0, CLI::detail::expected_max_vector_size)->allow_extra_args();
+  }
+}
+
+void refuse_extras(const CLI::App& parser, const std::vector<std::string>& known,
+                   std::string_view what) {
+  for (const std::string& extra : parser.remaining()) {
+    if (extra == "--") continue;
+    if (what == "option" && !extra.starts_with('-')) {
+      throw UsageError("unexpected argument '" + printable(extra) + "'; see --help");
+    }
+    throw UsageError(unknown_name(what, extra.substr(0, extra.find('=')), known));
+  }
+}
+
+void collect(const CLI::App& parser, const Command& command, Arguments& arguments) {
+  std::vector<std::string> known;
+  for (const Option& option : command.options) {
+    const std::string key = key_of(option);
+    if (key.starts_with('-')) known.push_back(key);
+    for (const std::string& value : parser.get_option(key)->results()) {
+      if (!option.choices.empty() && std::ranges::count(option.choices, lower_case(value)) == 0) {
+        throw UsageError(unknown_name(key, value, option.choices));
+      }
+      arguments.given[key].push_back(option.choices.empty() ? value : lower_case(value));
+    }
+  }
+  refuse_extras(parser, known, "option");
+}
+
+int dispatch(int argc, char** argv, const Launch& launch) {
+  const std::vector commands{list_command(), info_command(), run_command(), show_command(),
+                             export_command()};
+  CLI::App app(
+      "Tests the devices and links of a cluster, verifies each result, and says what is bad.",
+      "shakedown");
+  app.set_version_flag("--version", "shakedown " + std::string(version()) +
+                                        (commit().empty() ? "" : " (" + commit() + ")"));
+  app.allow_extras()->require_subcommand(0, 1);
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    declare(app, command);
+    names.push_back(command.name);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return launch.rank == 0 ? app.exit(help) : exit_passed;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(printable(error.what()) + "; see --help");
+  }
+  refuse_extras(app, names, "command");
+
+  for (const Command& command : commands) {
+    if (!app.got_subcommand(command.name)) continue;
+    Arguments arguments{.command_line = "shakedown", .launch = launch};
+    for (int i = 1; i < argc; ++i) arguments.command_line += " " + shell_quoted(argv[i]);
+    collect(*app.get_subcommand(command.name), command, arguments);
+    return command.on_every_rank || launch.rank == 0 ? command.run(arguments) : exit_passed;
+  }
+  throw UsageError("name a command: " + join(names, ", ") + "; see --help");
+}
+
+}  // namespace
+}  // namespace shakedown::cli
+
+int main(int argc, char** argv) {
+  using namespace shakedown;
+  add_builtin_kernels(*shakedown_module_v1());
+  if (argc == 2 && argv[1] == worker_command) serve_as_worker();
+  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then an error like a full disk
+
+  // Only rank 0 speaks or fails: if another exits with an error, mpirun kills rank 0 as it writes.
+  const Launch launch = detect_launch(current_environment());
+  const auto fail = [&](const std::exception& error, int code) {
+    if (launch.rank == 0) std::cerr << "shakedown: " << printable(error.what()) << '\n';
+    return launch.rank == 0 ? code : exit_passed;
+  };
+  try {
+    const int code = cli::dispatch(argc, argv, launch);
+    if (!std::cout.flush() && code == exit_passed) throw Error("cannot write to standard output");
+    return code;
+  } catch (const UsageError& error) {
+    return fail(error, exit_usage);
+  } catch (const std::exception& error) {
+    return fail(error, exit_incomplete);
+  }
+}

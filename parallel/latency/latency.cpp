@@ -1,0 +1,46 @@
+// OSU's method: a blocking ping-pong, of which the latency is half the round trip.
+#include "parallel/pairs.hpp"
+
+namespace shakedown {
+namespace {
+
+void send(const End& end) {
+  MPI_Send(end.outgoing, end.bytes, MPI_BYTE, end.partner, 0, MPI_COMM_WORLD);
+}
+
+void receive(const End& end) {
+  MPI_Recv(end.incoming, end.bytes, MPI_BYTE, end.partner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+void ping(const End& end, Count batch) {
+  for (Count i = 0; i < batch; ++i) {
+    send(end);
+    receive(end);
+  }
+}
+
+void pong(const End& end, Count batch) {
+  for (Count i = 0; i < batch; ++i) {
+    receive(end);
+    send(end);
+  }
+}
+
+void run_latency(Case& test) {
+  Timing one_way = time_pairs(test, {ping, pong, true});
+  for (double& seconds : one_way.seconds) seconds /= 2;
+  test.report_latency(one_way);
+}
+
+const Registration registration{{
+    .name = "parallel.latency",
+    .summary = "Latency of a message between two ranks",
+    .parameters = message_parameters(),
+    .metrics = {latency_metric("time / 2, where time is one round trip")},
+    .runs = Runs::across_ranks,
+    .scope = Scope::link,
+    .run = run_latency,
+}};
+
+}  // namespace
+}  // namespace shakedown

@@ -1,0 +1,111 @@
+#include "parallel/pairs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/benchmark/payload.hpp"
+#include "parallel/pairing.hpp"
+
+namespace shakedown {
+namespace {
+
+constexpr int verdict_tag = 1;
+
+/// What arrives from one partner, checked after every sample.
+class Inbox {
+ public:
+  Inbox(DeviceSpan<std::uint8_t> buffer, Random senders)
+      : buffer_(buffer), expected_(buffer.size()) {
+    const auto value = payload(senders);
+    for (Count i = 0; i < expected_.size(); ++i) expected_[i] = value(i);
+  }
+
+  std::uint8_t* cleared() const {
+    std::memset(buffer_.data(), ElementType::of<std::uint8_t>().poison(), buffer_.size());
+    return buffer_.data();
+  }
+  void check() {
+    damaged_ += std::memcmp(buffer_.data(), expected_.data(), expected_.size()) != 0 ? 1 : 0;
+  }
+  std::uint64_t damaged() const { return damaged_; }
+
+ private:
+  DeviceSpan<std::uint8_t> buffer_;
+  HostVector<std::uint8_t> expected_;
+  std::uint64_t damaged_ = 0;
+};
+
+int partner_in(const std::vector<Turn>& turns, Turn::Role role) {
+  return std::ranges::find(turns, role, &Turn::role)->partner;
+}
+
+}  // namespace
+
+Timing time_pairs(Case& test, const Exchange& exchange) {
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const std::vector<Turn> turns = turns_of(rank, size);
+  const int follower = partner_in(turns, Turn::Role::lead);
+  const int leader = partner_in(turns, Turn::Role::follow);
+  test.set_peer(follower);
+
+  // Each rank sends its own bytes, so a message from the wrong rank is wrong too.
+  const auto bytes_of = [&](int sender) { return test.random("rank " + std::to_string(sender)); };
+  const Count bytes = test.count("bytes");
+  const auto sent = test.input<std::uint8_t>("sent", bytes, payload(bytes_of(rank)));
+  const Buffer<std::uint8_t> leading(test.device(), bytes);
+  const Buffer<std::uint8_t> following(test.device(), bytes);
+  Inbox replies(leading.span(), bytes_of(follower));
+  Inbox requests(following.span(), bytes_of(leader));
+  const auto damaged = test.output<std::uint64_t>("damaged_samples", 2);
+
+  const auto end = [&](int partner, const Inbox& inbox) {
+    return End{partner, sent.data(), inbox.cleared(), static_cast<int>(bytes)};
+  };
+  const Timing time = test.time_batches([&](Count batch) {
+    const End as_leader = end(follower, replies);
+    const End as_follower = end(leader, requests);
+    Seconds took{};
+    for (const Turn& turn : turns) {
+      MPI_Barrier(MPI_COMM_WORLD);
+      const Stopwatch clock;
+      if (turn.role == Turn::Role::follow) exchange.follow(as_follower, batch);
+      if (turn.role != Turn::Role::lead) continue;
+      exchange.lead(as_leader, batch);
+      took = clock.elapsed();
+    }
+    MPI_Barrier(MPI_COMM_WORLD);  // checking must not slow a pair that is still being timed
+    requests.check();
+    if (exchange.leader_receives) replies.check();
+    return took;
+  });
+
+  // The link's row is its leader's, so the follower tells it what arrived.
+  const std::uint64_t seen_here = requests.damaged();
+  MPI_Sendrecv(&seen_here, 1, MPI_UINT64_T, leader, verdict_tag, &damaged[0], 1, MPI_UINT64_T,
+               follower, verdict_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  damaged[1] = replies.damaged();
+  test.verify(damaged, [&](std::span<const std::uint64_t> counts) {
+    if (counts[0] == 0 && counts[1] == 0) return;
+    throw WrongResult(fmt::format(
+        "the payload was damaged in {} samples on the way to rank {}, and in {} on the way back",
+        counts[0], follower, counts[1]));
+  });
+  return time;
+}
+
+std::vector<Parameter> message_parameters() {
+  return {choice("buffer", "Where the messages are", {"host"}),
+          sweep("bytes", "Size of a message",
+                {.tiny = {8, 16 * kibibyte},
+                 .small = {8, 4 * kibibyte, 64 * kibibyte, mebibyte},
+                 .medium = geometric(1, 4 * mebibyte, 4),
+                 .large = geometric(1, 16 * mebibyte, 2),
+                 .most = gibibyte})};
+}
+
+}  // namespace shakedown

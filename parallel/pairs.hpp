@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <functional>
+
+#include "core/benchmark/case.hpp"
+
+// What the point-to-point benchmarks share: who is paired, their buffers and their verification.
+namespace shakedown {
+
+/// One rank's end of an exchange.
+struct End {
+  int partner;
+  const std::uint8_t* outgoing;
+  std::uint8_t* incoming;
+  int bytes;
+};
+
+struct Exchange {
+  /// Each repeats its side `batch` times. The leader's time is the link's.
+  std::function<void(const End&, Count batch)> lead;
+  std::function<void(const End&, Count batch)> follow;
+  bool leader_receives;  ///< the follower always does
+};
+
+/// Times the exchange that this rank leads, and verifies the payload at both its ends.
+Timing time_pairs(Case& test, const Exchange& exchange);
+
+/// `buffer` and `bytes`.
+std::vector<Parameter> message_parameters();
+
+}  // namespace shakedown

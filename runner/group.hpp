@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+namespace shakedown {
+
+/// The processes of a job, as the runner sees them. All must make the same calls in the same order.
+/// A call that waits sleeps, so as not to slow a worker on the same core; only `max` spins.
+class Group {
+ public:
+  virtual ~Group() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+  /// The MPI library; empty where there is none.
+  virtual std::string library() const = 0;
+
+  /// Rank 0 gets every rank's bytes, in order; the others get none.
+  virtual std::vector<std::string> gather(const std::string& bytes) = 0;
+  /// Rank 0's bytes.
+  virtual std::string broadcast(std::string bytes) = 0;
+  virtual double max(double value) = 0;
+
+  /// Those that pass the same number are one node from then on.
+  virtual void join_node(int node) = 0;
+  virtual void node_barrier() = 0;
+
+  /// Ends every process of the job, from any thread.
+  [[noreturn]] virtual void abort(int exit_code) = 0;
+};
+
+/// The group of a process that no launcher started.
+class Alone : public Group {
+ public:
+  int rank() const override { return 0; }
+  int size() const override { return 1; }
+  std::string library() const override { return ""; }
+  std::vector<std::string> gather(const std::string& bytes) override { return {bytes}; }
+  std::string broadcast(std::string bytes) override { return bytes; }
+  double max(double value) override { return value; }
+  void join_node(int /*node*/) override {}
+  void node_barrier() override {}
+  [[noreturn]] void abort(int exit_code) override { std::_Exit(exit_code); }
+};
+
+}  // namespace shakedown

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runner/group.hpp"
+#include "runner/placement.hpp"
+
+// How the processes of a job find their devices and one another.
+namespace shakedown {
+
+struct DeviceOptions {
+  std::string backend = "auto";
+  std::vector<std::string> devices;
+  Seconds timeout{90};
+};
+
+/// Asks a back end for its devices through a worker, as a sick driver can hang or crash in that.
+Discovery discover(const std::string& backend, Seconds timeout);
+
+/// Takes this process's devices and moves it to the cores nearest its GPU. This comes before
+/// MPI_Init, so that MPI chooses the NIC and the memory beside them. Throws UsageError.
+Claim claim_devices(const DeviceOptions& options, const Launch& launch);
+
+struct Job {
+  std::vector<Place> mine;
+  Placement whole;  ///< on rank 0 only
+};
+
+/// Every process calls this with its claim.
+Job form_job(Group& group, Claim claim);
+
+/// Every process calls this. If `step` throws UsageError on any, it is thrown on all.
+void together(Group& group, const std::function<void()>& step);
+
+}  // namespace shakedown

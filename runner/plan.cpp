@@ -1,0 +1,285 @@
+#include "runner/plan.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "core/base/text.hpp"
+#include "core/io/line_reader.hpp"
+
+namespace shakedown {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+/// One benchmark, and all that has been chosen for it.
+struct Item {
+  const Benchmark* benchmark;
+  Choices choices;
+};
+
+bool contains(const auto& values, const auto& value) {
+  return std::ranges::count(values, value) > 0;
+}
+
+/// The parameter, unless the item's input files take its place.
+const Parameter* parameter_of(const Item& item, const std::string& key) {
+  const bool replaced =
+      !item.choices.inputs.empty() && contains(item.benchmark->input->replaces, key);
+  return replaced ? nullptr : item.benchmark->find_parameter(key);
+}
+
+void share_inputs(std::span<Item> items, const Texts& inputs) {
+  if (inputs.empty()) return;
+  std::set<const Benchmark*> takers;
+  for (Item& item : items) {
+    if (!item.benchmark->input) continue;
+    takers.insert(item.benchmark);
+    item.choices.inputs.clear();
+  }
+  if (takers.empty()) throw UsageError("none of the selected benchmarks takes an input file");
+  for (const std::string& path : inputs) {
+    check_readable(path);
+    bool taken = false;
+    for (Item& item : items) {
+      if (!item.benchmark->input) continue;
+      // A lone taker gets every file, so that its own reader names the fault in a bad one.
+      if (takers.size() > 1 && !item.benchmark->input->recognises(path)) continue;
+      item.choices.inputs.push_back(path);
+      taken = true;
+    }
+    if (!taken) {
+      throw InputError(path,
+                       "none of the selected benchmarks recognises it; select just one to see why");
+    }
+  }
+}
+
+[[noreturn]] void refuse_key(std::span<const Item> items, const std::string& key) {
+  Texts known;
+  for (const Item& item : items) {
+    for (const Parameter& parameter : item.benchmark->parameters) {
+      if (parameter.name == key)
+        throw UsageError(key + " does not apply where there is an input file");
+      if (!contains(known, parameter.name)) known.push_back(parameter.name);
+    }
+  }
+  throw UsageError(unknown_name("parameter", key, known));
+}
+
+/// A choice goes to the benchmarks that have it; the others keep what they had.
+void share_setting(std::span<Item> items, const std::string& key, const Texts& values) {
+  Texts all_choices;
+  std::set<std::string> used;
+  bool known = false;
+  for (Item& item : items) {
+    const Parameter* parameter = parameter_of(item, key);
+    if (parameter == nullptr) continue;
+    known = true;
+    for (const std::string& choice : parameter->choices) {
+      if (!contains(all_choices, choice)) all_choices.push_back(choice);
+    }
+    Texts accepted;
+    for (const std::string& value : values) {
+      const bool is_choice = parameter->kind == Parameter::Kind::choice;
+      if (is_choice && !contains(parameter->choices, lower_case(trim(value)))) continue;
+      try {
+        accepted.push_back(parameter->parse(value));
+      } catch (const UsageError& error) {
+        throw UsageError(item.benchmark->name + ": " + error.what());
+      }
+      used.insert(value);
+    }
+    if (!accepted.empty()) item.choices.set[key] = accepted;
+  }
+  if (!known) refuse_key(items, key);
+  for (const std::string& value : values) {
+    if (!used.contains(value)) throw UsageError(unknown_name(key, value, all_choices));
+  }
+}
+
+void apply_choices(std::span<Item> items, const Choices& choices) {
+  for (Item& item : items) {
+    if (choices.size) item.choices.size = choices.size;
+    if (choices.passes) item.choices.passes = choices.passes;
+  }
+  share_inputs(items, choices.inputs);
+  for (const auto& [key, values] : choices.set) share_setting(items, key, values);
+}
+
+std::vector<Item> items_of(const PlanRequest& request) {
+  std::vector<Item> items;
+  const std::vector<const Benchmark*> selected = select_benchmarks(request.selectors);
+  if (!request.suite) {
+    for (const Benchmark* benchmark : selected) items.push_back({benchmark});
+    return items;
+  }
+  for (const SuiteEntry& entry : *request.suite) {
+    try {
+      const Count first = items.size();
+      for (const Benchmark* benchmark : select_benchmarks(entry.selector))
+        items.push_back({benchmark});
+      apply_choices(std::span(items).subspan(first), entry.choices);
+    } catch (const UsageError& error) {
+      throw InputError(entry.origin, error.what());
+    }
+  }
+  if (!selected.empty()) {
+    std::erase_if(items, [&](const Item& item) { return !contains(selected, item.benchmark); });
+  }
+  if (items.empty()) throw UsageError("the suite has none of the selected benchmarks");
+  return items;
+}
+
+/// The files of each case; one empty set where the input is generated.
+std::vector<Texts> file_sets(const Item& item) {
+  const Texts& inputs = item.choices.inputs;
+  if (inputs.empty()) return {{}};
+  const Input& input = *item.benchmark->input;
+  if (inputs.size() % input.files != 0) {
+    throw UsageError(fmt::format("{} takes {} input files for each case, and was given {}: {}",
+                                 item.benchmark->name, input.files, inputs.size(), input.help));
+  }
+  std::vector<Texts> sets;
+  for (Count i = 0; i < inputs.size(); i += input.files) {
+    sets.emplace_back(inputs.data() + i, inputs.data() + i + input.files);
+  }
+  return sets;
+}
+
+/// Every combination, with the last parameter changing fastest.
+std::vector<Params> combinations(const Item& item, Size size, bool first_only, Count room) {
+  std::vector<Params> all(1);
+  for (const Parameter& parameter : item.benchmark->parameters) {
+    if (parameter_of(item, parameter.name) == nullptr) continue;
+    const auto set = item.choices.set.find(parameter.name);
+    Texts values =
+        set != item.choices.set.end() ? set->second : parameter.defaults[static_cast<Count>(size)];
+    if (first_only) values.resize(1);
+    if (all.size() * values.size() > room) {
+      throw UsageError(
+          fmt::format("a run can have {} cases at most; sweep fewer values", most_cases));
+    }
+    std::vector<Params> longer;
+    for (const Params& params : all) {
+      for (const std::string& value : values)
+        longer.emplace_back(params).set(parameter.name, value);
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<const Benchmark*> select_benchmarks(const std::string& selector) {
+  const std::string pattern = lower_case(trim(selector));
+  const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
+  std::vector<const Benchmark*> selected;
+  Texts known;
+  for (const Benchmark* benchmark : all_benchmarks()) {
+    const std::string tier(benchmark->tier());
+    const std::string bare =
+        benchmark->name.substr(std::min(tier.size() + 1, benchmark->name.size()));
+    if (pattern == benchmark->name || pattern == bare) return {benchmark};
+    const auto matches = [&](const std::string& name) {
+      return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+    };
+    if (pattern == tier || (is_glob && (matches(benchmark->name) || matches(bare)))) {
+      selected.push_back(benchmark);
+    }
+    const bool qualified = pattern.find('.') != std::string::npos;
+    for (const std::string& name : qualified ? Texts{benchmark->name} : Texts{tier, bare}) {
+      if (!contains(known, name)) known.push_back(name);
+    }
+  }
+  if (selected.empty()) throw UsageError(unknown_name("benchmark", selector, known));
+  return selected;
+}
+
+std::vector<const Benchmark*> select_benchmarks(const Texts& selectors) {
+  std::vector<const Benchmark*> selected;
+  for (const std::string& selector : selectors) {
+    for (const Benchmark* benchmark : select_benchmarks(selector)) {
+      if (!contains(selected, benchmark)) selected.push_back(benchmark);
+    }
+  }
+  return selected;
+}
+
+Count parse_passes(const std::string& text) {
+  const Count passes = parse_count(text).value_or(0);
+  if (passes >= 1 && passes <= most_passes) return passes;
+  throw UsageError(
+      fmt::format("passes must be from 1 to {}, not '{}'", most_passes, printable(text)));
+}
+
+void add_setting(Choices& choices, const std::string& setting) {
+  const Count equals = std::min(setting.find('='), setting.size());
+  const std::string key = lower_case(trim(std::string_view(setting).substr(0, equals)));
+  const Texts values =
+      split(std::string_view(setting).substr(std::min(equals + 1, setting.size())), ',');
+  if (key.empty() || values.empty()) {
+    throw UsageError(fmt::format("--set takes KEY=VALUE[,VALUE...], not '{}'", printable(setting)));
+  }
+  // n=1,000,000 would otherwise sweep 1, 0 and 0.
+  for (const std::string& value : values) {
+    if (value.size() == 3 && value[0] == '0' && parse_count(value)) {
+      throw UsageError(fmt::format("--set {}: commas separate values; write numbers without them",
+                                   printable(setting)));
+    }
+  }
+  choices.set[key].insert(choices.set[key].end(), values.begin(), values.end());
+}
+
+std::string input_identity(const Texts& files) {
+  Texts identities(files.size());
+  std::ranges::transform(files, identities.begin(), file_identity);
+  return join(identities, "+");
+}
+
+std::vector<CaseRequest> make_plan(const PlanRequest& request) {
+  std::vector<Item> items = items_of(request);
+  apply_choices(items, request.overrides);
+  std::ranges::stable_partition(
+      items, [](const Item& item) { return item.benchmark->runs != Runs::across_ranks; });
+  if (request.first_case_only && items.front().benchmark != items.back().benchmark) {
+    throw UsageError("--dump runs one case; select one benchmark");
+  }
+
+  std::vector<CaseRequest> plan;
+  std::set<std::pair<std::string, std::string>> planned;
+  for (const Item& item : items) {
+    const Size size = item.choices.size.value_or(Size::automatic);
+    for (const Texts& files : file_sets(item)) {
+      if (!files.empty()) item.benchmark->input->check(files);
+      const std::string identity = input_identity(files);
+      for (Params& params :
+           combinations(item, size, request.first_case_only, most_cases - plan.size())) {
+        if (!files.empty()) params.set("input", identity);
+        if (!planned.emplace(item.benchmark->name, params.encode()).second) continue;
+        plan.push_back(
+            {item.benchmark->name, params.encode(), files, size, item.choices.passes.value_or(0)});
+      }
+      if (request.first_case_only) return plan;
+    }
+  }
+  return plan;
+}
+
+Params resolve_params(const CaseRequest& request, const Model& model) {
+  const Params asked = Params::decode(request.params);
+  Params resolved = asked;
+  for (const Parameter& parameter : find_benchmark(request.benchmark).parameters) {
+    if (parameter.automatic && asked.values().contains(parameter.name) &&
+        asked.text(parameter.name) == "auto") {
+      resolved.set(parameter.name, std::to_string(parameter.automatic(model, asked)));
+    }
+  }
+  return resolved;
+}
+
+}  // namespace shakedown

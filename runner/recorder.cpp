@@ -1,0 +1,84 @@
+#include "runner/recorder.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "results/overview.hpp"
+#include "runner/launch.hpp"
+#include "runner/recording.hpp"
+
+namespace shakedown {
+
+Recorder::Recorder(std::string path, IfExists if_exists, RunRecord run, Group& group)
+    : group_(group),
+      file_(std::move(path), if_exists, std::move(run)),
+      interruption_(file_.journal_descriptor(), file_.path()),
+      steps_(file_.run().plan.back().step + 1),
+      progress_(steps_ - file_.tally().missing().size(), steps_) {
+  if (file_.tally().failures() > 0) Interruption::note_failure();
+}
+
+int Recorder::next_step() {
+  while (next_ < steps_ && !file_.tally().is_due(file_.run().info.id, next_)) ++next_;
+  return can_write_ && next_ < steps_ ? next_ : no_step;
+}
+
+void Recorder::start_case(int step, Seconds allowed) {
+  const PlanRow& planned = *std::ranges::lower_bound(file_.run().plan, step, {}, &PlanRow::step);
+  progress_.start_case(planned.benchmark + " " + planned.params);
+  deadline_.set(allowed, [this, step, allowed] {
+    const std::string cause = fmt::format(
+        "after {:g} s, not every rank had answered, so the job was ended", allowed.count());
+    record(record_lost_case(file_.run(), step, {Status::timeout, cause}));
+    group_.abort(finish());
+  });
+}
+
+void Recorder::end_case(int step, const std::vector<Outcome>& outcomes) {
+  deadline_.clear();
+  record(record_case(file_.run(), step, outcomes));
+}
+
+void Recorder::record(const CaseRecord& finished) {
+  const bool failed = std::ranges::any_of(finished.measurements, is_failure, &Measurement::status);
+  if (failed) Interruption::note_failure();
+  try {
+    file_.add_case(finished);
+    progress_.end_case(finished);
+  } catch (const Error& error) {
+    can_write_ = false;
+    unrecorded_failure_ = failed;
+    progress_.end_case(finished);
+    progress_.erase_bar();
+    std::cerr << fmt::format("shakedown: {}. Stopping; make room, then add --resume\n",
+                             error.what());
+  }
+}
+
+int Recorder::finish() {
+  progress_.erase_bar();
+  try {
+    file_.finish();
+  } catch (const Error& error) {
+    can_write_ = false;
+    std::cerr << fmt::format(
+        "shakedown: {}. The results are safe in {}, where show and export find them\n",
+        error.what(), journal_path(file_.path()));
+  }
+  try {
+    Overview overview(false);
+    read_results(file_.path(), overview);
+    std::cout << overview.text(Painter(reaches_terminal(STDOUT_FILENO))) << std::flush;
+    std::cerr << "Results: " << file_.path() << '\n';
+  } catch (const Error& error) {
+    can_write_ = false;
+    std::cerr << "shakedown: " << error.what() << '\n';
+  }
+  const int code = unrecorded_failure_ ? exit_failed : file_.tally().exit_code();
+  return code == exit_passed && !can_write_ ? exit_incomplete : code;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,130 @@
+#include "runner/recording.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/base/text.hpp"
+#include "core/benchmark/statistics.hpp"
+#include "runner/plan.hpp"
+
+namespace shakedown {
+namespace {
+
+/// Neighbouring ranks that run every case alike.
+struct Stretch {
+  int first_rank;
+  int last_rank;
+  std::string backend;
+  std::optional<Model> model;
+};
+
+std::vector<Stretch> stretches_of(const std::vector<Place>& places) {
+  const auto is_usable = [](const Place& place) { return place.seat.device.problem.empty(); };
+  const auto peer = std::ranges::find_if(places, is_usable);
+  std::vector<Stretch> stretches;
+  for (int rank = 0; rank < std::ssize(places); ++rank) {
+    const Place& place = places[rank];
+    Stretch own{rank, rank, place.seat.device.backend, std::nullopt};
+    if (peer != places.end()) own.model = Model::of((is_usable(place) ? place : *peer).seat.device);
+    if (rank > 0 && stretches.back().backend == own.backend &&
+        stretches.back().model == own.model) {
+      stretches.back().last_rank = rank;
+    } else {
+      stretches.push_back(own);
+    }
+  }
+  return stretches;
+}
+
+auto rows_of_step(const RunRecord& run, int step) {
+  return std::ranges::equal_range(run.plan, step, {}, &PlanRow::step);
+}
+
+Measurement blank_row(const PlanRow& planned, const Benchmark& benchmark, const Outcome& outcome) {
+  const Metric& main = benchmark.metrics.front();
+  return {.run = planned.run,
+          .backend = planned.backend,
+          .benchmark = planned.benchmark,
+          .params = planned.params,
+          .metric = main.name,
+          .unit = main.unit,
+          .better = main.better,
+          .scope = benchmark.scope,
+          .status = outcome.status,
+          .message = outcome.message};
+}
+
+void name_ends(Measurement& row, const RunRecord& run, int rank, int peer_rank) {
+  const RankInfo& own = run.ranks[rank];
+  row.rank = rank;
+  row.host = own.host;
+  row.device = own.device;
+  row.device_name = own.device_name;
+  if (peer_rank < 0) return;
+  const RankInfo& peer = run.ranks.at(peer_rank);
+  row.peer_rank = peer_rank;
+  row.peer_host = peer.host;
+  row.peer_device = peer.device;
+  row.link = peer.host == own.host ? "intra-node" : "inter-node";
+}
+
+Measurement with_reading(Measurement row, const Metric& metric,
+                         const std::vector<double>& samples) {
+  const Statistics statistics = summarise(samples);
+  row.metric = metric.name;
+  row.unit = metric.unit;
+  row.better = metric.better;
+  row.value = statistics.median;
+  row.min = statistics.min;
+  row.max = statistics.max;
+  row.stddev = statistics.stddev;
+  row.count = samples.size();
+  row.samples = samples;
+  return row;
+}
+
+}  // namespace
+
+RunRecord plan_run(RunInfo info, const Placement& job, const std::vector<CaseRequest>& cases) {
+  RunRecord run{std::move(info), job.ranks};
+  run.info.warnings = join(job.warnings, "\n");
+  for (RankInfo& rank : run.ranks) rank.run = run.info.id;
+  const std::vector<Stretch> stretches = stretches_of(job.places);
+  for (int step = 0; step < std::ssize(cases); ++step) {
+    const CaseRequest& request = cases[step];
+    for (const Stretch& ranks : stretches) {
+      const std::string params =
+          ranks.model ? resolve_params(request, *ranks.model).encode() : request.params;
+      run.plan.push_back({run.info.id, step, ranks.backend, request.benchmark, params,
+                          ranks.first_rank, ranks.last_rank});
+    }
+  }
+  return run;
+}
+
+CaseRecord record_case(const RunRecord& run, int step, const std::vector<Outcome>& outcomes) {
+  CaseRecord finished{run.info.id, step};
+  for (const PlanRow& planned : rows_of_step(run, step)) {
+    const Benchmark& benchmark = find_benchmark(planned.benchmark);
+    for (int rank = planned.first_rank; rank <= planned.last_rank; ++rank) {
+      const Outcome& outcome = outcomes.at(rank);
+      Measurement row = blank_row(planned, benchmark, outcome);
+      name_ends(row, run, rank, outcome.peer_rank);
+      if (outcome.status != Status::ok) finished.measurements.push_back(row);
+      for (const Reading& reading : outcome.readings) {
+        finished.measurements.push_back(
+            with_reading(row, benchmark.metric(reading.metric), reading.samples));
+      }
+    }
+  }
+  return finished;
+}
+
+CaseRecord record_lost_case(const RunRecord& run, int step, const Outcome& outcome) {
+  const PlanRow& planned = rows_of_step(run, step).front();
+  Measurement row = blank_row(planned, find_benchmark(planned.benchmark), outcome);
+  row.scope = Scope::job;
+  return {run.info.id, step, {row}};
+}
+
+}  // namespace shakedown

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "results/records.hpp"
+#include "runner/placement.hpp"
+
+// From a plan and outcomes to the records of a run. These are pure functions, used on rank 0.
+namespace shakedown {
+
+/// The run with its ranks and plan. A device that cannot be used is planned the sizes of a peer, so
+/// that its rows stand beside theirs; with no such peer, they stay "auto".
+RunRecord plan_run(RunInfo info, const Placement& job, const std::vector<CaseRequest>& cases);
+
+/// `outcomes` has one for each of the run's ranks.
+CaseRecord record_case(const RunRecord& run, int step, const std::vector<Outcome>& outcomes);
+
+/// A case that ended the job, for which no rank can be blamed.
+CaseRecord record_lost_case(const RunRecord& run, int step, const Outcome& outcome);
+
+}  // namespace shakedown

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "results/run_file.hpp"
+#include "runner/job.hpp"
+#include "runner/plan.hpp"
+
+namespace shakedown {
+
+struct RunOptions {
+  DeviceOptions devices;
+  /// Called on rank 0 alone, once the plug-ins are loaded.
+  std::function<std::vector<CaseRequest>()> plan;
+  std::vector<std::string> plugins;
+  bool stagger = false;
+  bool dry_run = false;
+  std::string dump_path;
+  std::string output;  ///< shakedown-<UTC>.h5 if empty
+  IfExists if_exists = IfExists::refuse;
+  RunInfo info;  ///< its label, commit, command line and seed
+};
+
+/// Every process of the job calls this. Rank 0 prints the results and gets the exit code; the
+/// others get 0. A UsageError is thrown on all of them, and then nothing has run.
+int run_job(const RunOptions& options, Group& group, const Job& job);
+
+}  // namespace shakedown
