@@ -27,10 +27,51 @@ target_link_libraries(shakedown-sanitized-tests PRIVATE device_tests ${harness} 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 list(REMOVE_ITEM sources ${device_sources})
 add_executable(shakedown-unit-tests ${sources})
-target_link_libraries(shakedown-unit-tests PRIVATE ${harness})
+target_link_libraries(shakedown-unit-tests PRIVATE ${harness} parallel)
 target_precompile_headers(shakedown-unit-tests REUSE_FROM test_support)
 
+# Kernels that try the GPU layer and the emulator, some of them faulty on purpose.
+add_custom_target(test-modules)
+foreach(backend ${gpu_backends})
+  shakedown_module(${backend} LIBRARY probes TEST_ONLY)
+  shakedown_module_sources(module-${backend}-probes gpu/probes_gpu.cu)
+  target_link_libraries(module-${backend}-probes PRIVATE tests::headers)
+  add_dependencies(test-modules module-${backend}-probes)
+endforeach()
+
+# A plug-in whose benchmarks fail on request, and libraries that make the system misbehave.
+add_library(faults MODULE faults/faults.cpp)
+target_link_libraries(faults PRIVATE shakedown_core shakedown_entry tests::headers)
+add_library(sick_system MODULE faults/sick_system.cpp)
+target_link_libraries(sick_system PRIVATE ${CMAKE_DL_LIBS})
+add_library(sick_network MODULE faults/sick_network.cpp)
+target_link_libraries(sick_network PRIVATE MPI::MPI_CXX)
+add_executable(bare-mpi performance/bare_mpi.cpp)
+target_link_libraries(bare-mpi PRIVATE MPI::MPI_CXX)
+
+# Debian's packages are for its own python3, which need not be the first on PATH.
+function(has_test_packages result python)
+  execute_process(COMMAND ${python} -c "import h5py, pandas, pytest, scipy"
+                  RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(TEST_PYTHON python3 VALIDATOR has_test_packages)
+shakedown_feature(pytest "${TEST_PYTHON}" "${TEST_PYTHON} (needs pytest, h5py, SciPy and pandas)")
+file(GLOB scripts CONFIGURE_DEPENDS */test_*.py)
+foreach(script ${scripts})
+  cmake_path(GET script STEM name)
+  string(REPLACE test_ program- name ${name})
+  add_test(NAME ${name} COMMAND ${TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "SHAKEDOWN_BUILD=${PROJECT_BINARY_DIR};SHAKEDOWN_MPIEXEC=${MPIEXEC_EXECUTABLE}"
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endforeach()
+
 add_test(NAME unit COMMAND shakedown-unit-tests)
+string(JOIN , built ${gpu_backends})
+set_property(TEST unit PROPERTY ENVIRONMENT SHAKEDOWN_BUILT=${built})
 add_test(NAME device-cpu COMMAND shakedown-device-tests --gtest_filter=*/cpu*)
 add_test(NAME device-emu32 COMMAND shakedown-device-tests --gtest_filter=*/emu)
 add_test(NAME device-emu64-sanitized COMMAND shakedown-sanitized-tests --gtest_filter=*/emu:*/cpu)

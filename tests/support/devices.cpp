@@ -2,6 +2,8 @@
 
 #include <hwy/targets.h>
 
+#include <algorithm>
+
 #include "core/device/modules.hpp"
 
 namespace shakedown::testing {
@@ -77,7 +79,8 @@ OnEachBackend::Arrays OnEachBackend::arrays_of(const std::string& benchmark,
       arrays[array.name()].assign(values.begin(), values.end());
     });
   };
-  const Outcome outcome = run(benchmark, set, {.dump = keep}, files);
+  const CaseHooks hooks{.dump = [&](const auto& all) { std::ranges::for_each(all, keep); }};
+  const Outcome outcome = run(benchmark, set, hooks, files);
   EXPECT_EQ(outcome.status, Status::ok) << outcome.message;
   return arrays;
 }
