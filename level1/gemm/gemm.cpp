@@ -1,1 +1,56 @@
-namespace {}
+#include "level1/gemm/gemm.hpp"
+
+#include "core/benchmark/case.hpp"
+#include "level1/gemm/exact_product.hpp"
+
+namespace shakedown::gemm {
+namespace {
+
+Transpose parse_transpose(const std::string& name) {
+  if (name == "none") return Transpose::none;
+  return name == "a" ? Transpose::a : Transpose::b;
+}
+
+template <typename T>
+void run_gemm(Case& test) {
+  const Count n = test.count("n");
+  const Problem problem{n, n, n, parse_transpose(test.choice("transpose"))};
+  const auto multiply = test.kernel<Gemm<T>>(problem);
+  const ExactProduct<T> exact(problem, test.random("operands"));
+  const auto a = test.input<T>("a", {n, n}, [&](Count i) { return exact.stored_a(i); });
+  const auto b = test.input<T>("b", {n, n}, [&](Count i) { return exact.stored_b(i); });
+  const auto c = test.output<T>("c", {n, n});
+
+  const Timing time = test.time([&](Stream& stream) { multiply(a, b, c, stream); });
+
+  test.verify(c, [&](std::span<const T> found) { exact.check(found); });
+  test.report_flops(static_cast<double>(checked_product({2, n, n, n})), time);
+}
+
+/// Large enough for the arithmetic to dwarf all else, and a fraction of a second for each product.
+Count automatic_size(const Model& model, const Params& /*params*/) {
+  if (model.gpu || model.threads >= 128) return 8192;
+  if (model.threads >= 16) return 4096;
+  return model.threads >= 2 ? 2048 : 1024;
+}
+
+const Registration registration{{
+    .name = "level1.gemm",
+    .summary = "Product of two dense matrices",
+    .parameters = {precision({"fp32", "fp64"}),
+                   choice("transpose", "The operand that is stored as its transpose",
+                          {"none", "a", "b"}, {"none", "b"}),
+                   variant(),
+                   count("n", "Rows and columns of each matrix",
+                         {.tiny = 64,
+                          .small = 1024,
+                          .medium = 4096,
+                          .large = 16384,
+                          .automatic = automatic_size,
+                          .most = 65536})},
+    .metrics = {flops_metric("2 n^3 / time")},
+    .run = by_precision(run_gemm<float>, run_gemm<double>),
+}};
+
+}  // namespace
+}  // namespace shakedown::gemm
