@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/gpu/runtime.hpp"
+
+// One name map over cuBLAS and hipBLAS, whose calls differ in their prefix.
+#if defined(__HIP__)
+#include <hipblas/hipblas.h>
+#define SHAKEDOWN_BLAS(name) hipblas##name
+#define SHAKEDOWN_BLAS_CONSTANT(name) HIPBLAS_##name
+#define SHAKEDOWN_BLAS_PREFIX "hipblas"
+#define SHAKEDOWN_BLAS_STATUS_NAME hipblasStatusToString
+#else
+#include <cublas_v2.h>
+#define SHAKEDOWN_BLAS(name) cublas##name
+#define SHAKEDOWN_BLAS_CONSTANT(name) CUBLAS_##name
+#define SHAKEDOWN_BLAS_PREFIX "cublas"
+#define SHAKEDOWN_BLAS_STATUS_NAME cublasGetStatusName
+#endif
+
+/// Calls the library, and throws if it fails: SHAKEDOWN_BLAS_CALL(Sgemm, handle, ...).
+#define SHAKEDOWN_BLAS_CALL(name, ...) \
+  ::shakedown::gpu::check_blas(SHAKEDOWN_BLAS(name)(__VA_ARGS__), SHAKEDOWN_BLAS_PREFIX #name)
+
+namespace shakedown::gpu {
+
+inline void check_blas(SHAKEDOWN_BLAS(Status_t) status, const char* call) {
+  if (status == SHAKEDOWN_BLAS_CONSTANT(STATUS_SUCCESS)) return;
+  // The runtime would otherwise report the error behind this one again at the next launch.
+  static_cast<void>(SHAKEDOWN_GPU(GetLastError)());
+  throw DeviceError(std::string(call) + " failed: " + SHAKEDOWN_BLAS_STATUS_NAME(status));
+}
+
+/// The library's handle for a device. Copies share it. It stays in the default math mode, in which
+/// neither library rounds fp32 to TF32.
+class Blas {
+ public:
+  using Handle = SHAKEDOWN_BLAS(Handle_t);
+
+  explicit Blas(const Device& device) {
+    make_current(device);
+    Handle handle = nullptr;
+    SHAKEDOWN_BLAS_CALL(Create, &handle);
+    // A destructor cannot report a failure; the device's next call will.
+    handle_.reset(handle, [](Handle used) { static_cast<void>(SHAKEDOWN_BLAS(Destroy)(used)); });
+  }
+
+  /// The handle, set to queue its work on `stream`.
+  Handle on(Stream& stream) const {
+    SHAKEDOWN_BLAS_CALL(SetStream, handle_.get(), native(stream));
+    return handle_.get();
+  }
+
+ private:
+  std::shared_ptr<std::remove_pointer_t<Handle>> handle_;
+};
+
+}  // namespace shakedown::gpu
