@@ -1,0 +1,76 @@
+"""What the tests that drive the built program share."""
+
+import json
+import os
+import resource
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("SHAKEDOWN_BUILD", ROOT / "build/release"))
+PROGRAM = BUILD / "bin/shakedown"
+DATA = Path(os.environ.get("SHAKEDOWN_TEST_DATA", ROOT.parent / "shared/data"))
+MPIEXEC = os.environ.get("SHAKEDOWN_MPIEXEC", "mpirun")
+FAULTS = ["--plugin", BUILD / "lib/libfaults.so"]
+# The shortest run there is.
+BRIEF = ["run", "stream", "--backend", "cpu", "--size", "tiny", "--set", "kernel=copy"]
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data is absent")
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    for name in list(os.environ):
+        if name.startswith("SLURM"):
+            monkeypatch.delenv(name)
+    for name in ["ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"]:
+        monkeypatch.setenv("OMPI_" + name, "1")
+    monkeypatch.setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
+
+
+def command(*arguments, ranks=0, env=None):
+    """The variables reach the program alone, and not its launcher."""
+    launcher = [MPIEXEC, "-n", ranks] if ranks else []
+    variables = ["env", *(f"{name}={value}" for name, value in (env or {}).items())]
+    return [str(word) for word in [*launcher, *variables, PROGRAM, *arguments]]
+
+
+def execute(words, code=0, timeout=120, **options):
+    result = subprocess.run([str(word) for word in words], stdin=subprocess.DEVNULL, text=True,
+                            capture_output=True, timeout=timeout, **options)
+    assert code is None or result.returncode == code, result.stdout + result.stderr
+    return result
+
+
+def shakedown(*arguments, code=0, ranks=0, env=None, **options):
+    return execute(command(*arguments, ranks=ranks, env=env), code, **options)
+
+
+def exported(path):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(shakedown("export", path, "--format", "json").stdout, parse_constant=refuse)
+
+
+def rows(path):
+    """One row for each case on each rank."""
+    return [row for row in exported(path)["measurements"] if row["metric"] != "time"]
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def skip_unless_allowed(*words):
+    if not shutil.which(words[0]) or execute(words, code=None).returncode != 0:
+        pytest.skip(f"not allowed here: {' '.join(words)}")
