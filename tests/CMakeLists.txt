@@ -69,6 +69,8 @@ foreach(script ${scripts})
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endforeach()
 
+set_property(TEST program-bundle PROPERTY RUN_SERIAL ON) # it builds
+
 add_test(NAME unit COMMAND shakedown-unit-tests)
 string(JOIN , built ${gpu_backends})
 set_property(TEST unit PROPERTY ENVIRONMENT SHAKEDOWN_BUILT=${built})

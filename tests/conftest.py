@@ -6,6 +6,7 @@ import resource
 import shutil
 import subprocess
 import time
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -60,8 +61,10 @@ def exported(path):
 
 
 def rows(path):
-    """One row for each case on each rank."""
-    return [row for row in exported(path)["measurements"] if row["metric"] != "time"]
+    """The first row of each case on each rank, which has the main metric."""
+    measurements = exported(path)["measurements"]
+    cases = groupby(measurements, lambda row: (row["benchmark"], row["params"], row["rank"]))
+    return [next(of_case) for _, of_case in cases]
 
 
 def wait_for(condition, seconds=30):

@@ -62,16 +62,18 @@ Handle row_type() {
   return type;
 }
 
-/// /strings holds each text once; the empty one is first.
+/// /strings holds each text once; the empty one is first. HDF5 does not checksum texts of
+/// variable length, so its attribute `crc32` does.
 class StringWriter {
  public:
   explicit StringWriter(hid_t file);
   std::int32_t index_of(std::string_view text);
-  void close() { list_.close(); }
+  void close();
 
  private:
   List list_;
   std::unordered_map<std::string, std::int32_t> indices_;
+  std::uint32_t checksum_ = 0;
 };
 
 std::vector<std::string> read_strings(hid_t file);

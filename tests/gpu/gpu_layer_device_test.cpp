@@ -29,11 +29,11 @@ class GpuLayer : public OnEachBackend {
   }
 
   Words probe(Probe which, Count outputs = blocks) const {
+    const Words words = input();
+    Words result(outputs);
     const auto stream = device().make_stream();
     const Buffer<unsigned> in(device(), size);
     const Buffer<unsigned> out(device(), outputs);
-    const Words words = input();
-    Words result(outputs);
     stream->copy_bytes(in.span().data(), words.data(), in.span().size_bytes());
     stream->fill_bytes(out.span().data(), 0, out.span().size_bytes());
     make_kernel<RunProbe>(device(), "native")(which, in.span(), out.span(), *stream);
