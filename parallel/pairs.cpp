@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #include "core/benchmark/payload.hpp"
@@ -13,27 +14,43 @@ namespace {
 
 constexpr int verdict_tag = 1;
 
+/// Ordinary pages, as OSU's are. Huge ones would double the bandwidth within a node, and the
+/// figures could not be compared.
+class MessageBuffer {
+ public:
+  explicit MessageBuffer(Count bytes)
+      : data_(static_cast<std::uint8_t*>(std::aligned_alloc(page, round_up(bytes, page))),
+              std::free) {
+    if (!data_) throw std::bad_alloc();
+  }
+  MessageBuffer(Count bytes, Random random) : MessageBuffer(bytes) {
+    const auto value = payload(random);
+    for (Count i = 0; i < bytes; ++i) data()[i] = value(i);
+  }
+
+  std::uint8_t* data() const { return data_.get(); }
+
+ private:
+  static constexpr Count page = 4096;
+  std::unique_ptr<std::uint8_t, void (*)(void*)> data_;
+};
+
 /// What arrives from one partner, checked after every sample.
 class Inbox {
  public:
-  Inbox(DeviceSpan<std::uint8_t> buffer, Random senders)
-      : buffer_(buffer), expected_(buffer.size()) {
-    const auto value = payload(senders);
-    for (Count i = 0; i < expected_.size(); ++i) expected_[i] = value(i);
-  }
+  Inbox(Count bytes, Random senders) : bytes_(bytes), buffer_(bytes), expected_(bytes, senders) {}
 
   std::uint8_t* cleared() const {
-    std::memset(buffer_.data(), ElementType::of<std::uint8_t>().poison(), buffer_.size());
+    std::memset(buffer_.data(), ElementType::of<std::uint8_t>().poison(), bytes_);
     return buffer_.data();
   }
-  void check() {
-    damaged_ += std::memcmp(buffer_.data(), expected_.data(), expected_.size()) != 0 ? 1 : 0;
-  }
+  void check() { damaged_ += std::memcmp(buffer_.data(), expected_.data(), bytes_) != 0 ? 1 : 0; }
   std::uint64_t damaged() const { return damaged_; }
 
  private:
-  DeviceSpan<std::uint8_t> buffer_;
-  HostVector<std::uint8_t> expected_;
+  Count bytes_;
+  MessageBuffer buffer_;
+  MessageBuffer expected_;
   std::uint64_t damaged_ = 0;
 };
 
@@ -56,11 +73,9 @@ Timing time_pairs(Case& test, const Exchange& exchange) {
   // Each rank sends its own bytes, so a message from the wrong rank is wrong too.
   const auto bytes_of = [&](int sender) { return test.random("rank " + std::to_string(sender)); };
   const Count bytes = test.count("bytes");
-  const auto sent = test.input<std::uint8_t>("sent", bytes, payload(bytes_of(rank)));
-  const Buffer<std::uint8_t> leading(test.device(), bytes);
-  const Buffer<std::uint8_t> following(test.device(), bytes);
-  Inbox replies(leading.span(), bytes_of(follower));
-  Inbox requests(following.span(), bytes_of(leader));
+  const MessageBuffer sent(bytes, bytes_of(rank));
+  Inbox replies(bytes, bytes_of(follower));
+  Inbox requests(bytes, bytes_of(leader));
   const auto damaged = test.output<std::uint64_t>("damaged_samples", 2);
 
   const auto end = [&](int partner, const Inbox& inbox) {

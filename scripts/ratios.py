@@ -56,12 +56,13 @@ def compare_triad() -> None:
     n = 1 << 25
 
     def likwid(kernel: str) -> float:
-        text = output_of("likwid-bench", "-t", kernel, "-w", f"N:{24 * n // 1000}kB:{CORES}")
+        text = output_of("likwid-bench", "-t", kernel, "-w", f"N:{24 * n // 1000}kB:{CORES}",
+                         "-i", 30)
         return float(re.findall(r"MByte/s:\s+([\d.]+)", text)[0]) / 1e3
 
     def if_it_runs(kernel: str) -> float:
         try:
-            return likwid(kernel)
+            return max(likwid(kernel) for _ in range(3))
         except subprocess.CalledProcessError:
             print(f"likwid-bench's {kernel} does not run here", file=sys.stderr)
             return 0
