@@ -9,6 +9,7 @@ import time
 from itertools import groupby
 from pathlib import Path
 
+import h5py
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -65,6 +66,22 @@ def rows(path):
     measurements = exported(path)["measurements"]
     cases = groupby(measurements, lambda row: (row["benchmark"], row["params"], row["rank"]))
     return [next(of_case) for _, of_case in cases]
+
+
+def dump(benchmark, backend, *inputs, **settings):
+    arguments = [f"--set={key}={value}" for key, value in settings.items()]
+    arguments += [f"--input={path}" for path in inputs]
+    shakedown("run", benchmark, "--backend", backend, "--size", "tiny", "--dump", "d.h5", "-o", "r.h5",
+              *arguments)
+    assert len(rows("r.h5")) == 1
+    with h5py.File("d.h5") as file:
+        return {name: file[name][:] for name in file}
+
+
+def work_done(metric):
+    """The metric times the time: what one repetition is counted as."""
+    first = {row["metric"]: row["samples"][0] for row in exported("r.h5")["measurements"]}
+    return pytest.approx(first[metric] * 1e9 * first["time"])
 
 
 def wait_for(condition, seconds=30):

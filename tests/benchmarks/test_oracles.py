@@ -3,32 +3,15 @@
 import csv
 import re
 
-import h5py
 import numpy as np
 import pytest
 import scipy.sparse
-from conftest import DATA, exported, needs_data, rows, shakedown
+from conftest import DATA, dump, needs_data, shakedown, work_done
 
 MATRICES = DATA / "matrices"
 EXPECTED = (list(csv.DictReader((MATRICES / "expected.tsv").read_text().splitlines(), delimiter="\t"))
             if MATRICES.is_dir() else [])
 on_each_backend = pytest.mark.parametrize("backend", ["cpu", "emu"])
-
-
-def dump(benchmark, backend, *inputs, code=0, **settings):
-    arguments = [f"--set={key}={value}" for key, value in settings.items()]
-    arguments += [f"--input={path}" for path in inputs]
-    shakedown("run", benchmark, "--backend", backend, "--size", "tiny", "--dump", "d.h5", "-o", "r.h5",
-              *arguments, code=code)
-    assert len(rows("r.h5")) == 1
-    with h5py.File("d.h5") as file:
-        return {name: file[name][:] for name in file}
-
-
-def work_done(metric):
-    """The metric times the time: what one repetition is counted as."""
-    first = {row["metric"]: row["samples"][0] for row in exported("r.h5")["measurements"]}
-    return pytest.approx(first[metric] * 1e9 * first["time"])
 
 
 @on_each_backend
