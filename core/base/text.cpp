@@ -163,7 +163,7 @@ std::string unknown_name(std::string_view what, std::string_view name,
                          const std::vector<std::string>& known) {
   constexpr Count longest_quoted = 80;
   const std::string shown = printable(name.substr(0, longest_quoted));
-  const std::string message = fmt::format("unknown {} '{}'", what, shown);
+  std::string message = fmt::format("unknown {} '{}'", what, shown);
   if (known.empty()) return message;
   const auto distance = [typed = lower_case(shown)](const std::string& candidate) {
     return edit_distance(typed, lower_case(candidate));

@@ -83,7 +83,7 @@ Count Model::bytes_beyond_cache() const {
 }
 
 std::string Parameter::parse(std::string_view text) const {
-  const std::string lower = lower_case(trim(text));
+  std::string lower = lower_case(trim(text));
   if (kind == Kind::choice) {
     if (std::ranges::count(choices, lower) == 0)
       throw UsageError(unknown_name(name, text, choices));
