@@ -1,11 +1,13 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <iostream>
+#include <thread>
 
 #include "cli/build_info.hpp"
 #include "cli/command.hpp"
 #include "core/base/text.hpp"
 #include "core/device/modules.hpp"
+#include "parallel/mpi_group.hpp"
 #include "results/summary.hpp"
 #include "runner/worker.hpp"
 
@@ -122,6 +124,11 @@ int main(int argc, char** argv) {
     const int code = cli::dispatch(argc, argv, launch);
     if (!std::cout.flush() && code == exit_passed) throw Error("cannot write to standard output");
     return code;
+  } catch (const NoWorld& error) {
+    // Each task must fail, or a script round it would pass its node; but rank 0 speaks first.
+    if (launch.rank != 0) std::this_thread::sleep_for(std::chrono::seconds(1));
+    fail(error, exit_usage);
+    return exit_usage;
   } catch (const UsageError& error) {
     return fail(error, exit_usage);
   } catch (const std::exception& error) {

@@ -10,6 +10,7 @@
 #include "parallel/mpi_group.hpp"
 #include "results/summary.hpp"
 #include "runner/deadline.hpp"
+#include "runner/slot.hpp"
 
 namespace shakedown::cli {
 
@@ -52,13 +53,25 @@ int with_job(const DeviceOptions& options, const Launch& launch,
   } catch (const Error&) {
     refusal = std::current_exception();
   }
+  // Other ranks may still be waiting for a sick driver of each vendor.
+  const Seconds time_to_join = 2 * Slot::time_to_open(options.timeout) + options.timeout;
+  Deadline deadline;
+  if (launch.rank == 0) {
+    deadline.set(time_to_join, [] {
+      std::cerr << "shakedown: not every rank has joined the job; look for a node that is down, or "
+                   "raise --timeout\n";
+      std::_Exit(exit_incomplete);
+    });
+  }
   std::unique_ptr<Group> group = join_group(launch);
   int code = exit_passed;
   try {
     together(*group, [&] {
       if (refusal) std::rethrow_exception(refusal);
     });
-    code = work(*group, form_job(*group, claim));
+    const Job job = form_job(*group, claim);
+    deadline.clear();
+    code = work(*group, job);
   } catch (const UsageError&) {
     throw;  // all ranks have it
   } catch (const std::exception& error) {
@@ -69,7 +82,6 @@ int with_job(const DeviceOptions& options, const Launch& launch,
   // The results are out, and a dead node must not keep the job from ending.
   std::cout.flush();
   constexpr Seconds time_to_leave{20};
-  Deadline deadline;
   if (group->rank() == 0) deadline.set(time_to_leave, [code] { std::_Exit(code); });
   group.reset();
   return code;

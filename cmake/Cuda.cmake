@@ -20,7 +20,9 @@ if(NOT cuda_version VERSION_GREATER_EQUAL 12)
   return()
 endif()
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+if(DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS} CACHE STRING "")
+else()
   # Code for the data-centre GPUs, and PTX that the driver compiles for any other.
   set(architectures 75-virtual 80-real 90)
   if(cuda_version VERSION_LESS 13)

@@ -8,7 +8,10 @@ find_path(ROCM_ROOT llvm/bin/clang++ HINTS ENV ROCM_PATH PATHS /opt/rocm NO_DEFA
 set(debian_bitcode /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/amdgcn/bitcode)
 if(ROCM_ROOT)
   set(CMAKE_HIP_COMPILER ${ROCM_ROOT}/llvm/bin/clang++ CACHE FILEPATH "")
-  set(CMAKE_HIP_ARCHITECTURES gfx90a gfx942 CACHE STRING "")
+  execute_process(COMMAND ${ROCM_ROOT}/llvm/bin/amdgpu-arch OUTPUT_VARIABLE found ERROR_QUIET)
+  string(REGEX MATCHALL "gfx[0-9a-f]+" architectures "gfx90a gfx942 ${found}")
+  list(REMOVE_DUPLICATES architectures)
+  set(CMAKE_HIP_ARCHITECTURES ${architectures} CACHE STRING "")
   list(APPEND CMAKE_PREFIX_PATH ${ROCM_ROOT})
 elseif(EXISTS ${debian_bitcode} AND EXISTS /usr/include/hip/hip_runtime.h)
   # Debian 12 keeps its hip-lang package where CMake does not look.

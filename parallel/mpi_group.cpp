@@ -2,12 +2,10 @@
 #include "parallel/mpi_group.hpp"
 
 #include <mpi.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <csignal>
 #include <thread>
 
 #include "core/base/error.hpp"
@@ -146,9 +144,9 @@ class MpiGroup : public Group {
 
 std::unique_ptr<Group> join_group(const Launch& launch) {
   if (!launch.is_launched()) return std::make_unique<Alone>();
-  if (!launch.can_connect) throw UsageError(*world_mismatch(launch, 1));
+  if (!launch.can_connect) throw NoWorld(*world_mismatch(launch, 1));
   auto group = std::make_unique<MpiGroup>();
-  if (const auto mismatch = world_mismatch(launch, group->size())) throw UsageError(*mismatch);
+  if (const auto mismatch = world_mismatch(launch, group->size())) throw NoWorld(*mismatch);
   return group;
 }
 

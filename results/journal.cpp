@@ -63,7 +63,11 @@ Count read_journal(const std::string& path, ResultSink& sink) {
   while (const auto frame = read(sizeof(Count) + sizeof(std::uint32_t))) {
     std::string_view rest = *frame;
     const auto record = read(codec::take<Count>(rest));
-    if (!record || record->empty() || checksum(*record) != codec::take<std::uint32_t>(rest)) break;
+    if (!record || record->empty()) break;
+    if (checksum(*record) != codec::take<std::uint32_t>(rest)) {
+      if (whole == 0) break;
+      continue;
+    }
     try {
       if (whole == 0) {
         sink.add_run(decode<RunRecord>(*record));
@@ -73,7 +77,7 @@ Count read_journal(const std::string& path, ResultSink& sink) {
     } catch (const DecodeError& error) {
       throw InputError(path, error.what());
     }
-    whole = position;
+    ++whole;
   }
   return whole;
 }
@@ -86,8 +90,8 @@ Journal::Journal(std::string path)
   sync_folder_of(path_);
 }
 
-void Journal::keep(Count bytes) {
-  if (ftruncate(file_.number(), static_cast<off_t>(bytes)) != 0) {
+void Journal::clear() {
+  if (ftruncate(file_.number(), 0) != 0) {
     throw Error(path_ + ": cannot be written: " + system_message());
   }
 }

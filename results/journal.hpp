@@ -6,13 +6,13 @@
 #include "results/records.hpp"
 
 // The journal is a header, a RunRecord, and a CaseRecord for each finished case. Each record has
-// its length and a CRC-32, so one that was cut short is seen and ignored.
+// its length and a CRC-32, so one that was cut short or damaged is passed over, and its case is
+// missing.
 namespace shakedown {
 
 std::string journal_path(const std::string& results_path);
 
-/// Gives the sink every whole record. Returns the bytes that they and the header take, or 0 if the
-/// journal was cut before its run was in it.
+/// Gives the sink every whole record, and returns how many those were.
 Count read_journal(const std::string& path, ResultSink& sink);
 
 /// Each record is on disk when the call returns; a failure throws Error.
@@ -21,8 +21,7 @@ class Journal : public ResultSink {
   /// Opens or makes the file, and changes nothing in it. Throws UsageError if a run is writing it.
   explicit Journal(std::string path);
 
-  /// Cuts the journal to a length from read_journal; 0 empties it.
-  void keep(Count bytes);
+  void clear();
   void add_run(const RunRecord& run) override;
   void add_case(const CaseRecord& finished) override;
 

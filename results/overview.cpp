@@ -12,7 +12,7 @@ namespace {
 
 std::string worst_of(const SummaryRow& row) {
   if (row.worst_host.empty()) return "";
-  const std::string place = format_place(row.worst_host, row.worst_device);
+  std::string place = format_place(row.worst_host, row.worst_device);
   if (row.worst_peer_host.empty()) return place;
   return place + " to " + format_place(row.worst_peer_host, row.worst_peer_device);
 }
@@ -70,7 +70,13 @@ void Overview::add_run(const RunRecord& run) {
   tally_.add_run(run);
   ranks_ += run.ranks.size();
   std::set<std::string> hosts;
-  for (const RankInfo& rank : run.ranks) hosts.insert(rank.host);
+  for (const RankInfo& rank : run.ranks) {
+    hosts.insert(rank.host);
+    if (rank.problem.empty()) continue;
+    failures_.push_back(
+        printable(fmt::format("no device: {} (rank {}): {}", format_place(rank.host, rank.device),
+                              rank.rank, rank.problem)));
+  }
   const RunInfo& info = run.info;
   heading_ += printable(fmt::format(
                   "Run {}{}: {} on {}, started {}{}", info.id,
@@ -106,6 +112,7 @@ std::string Overview::skips_text() const {
   for (const auto& [key, skips] : skips_) {
     const auto& [benchmark, reason] = key;
     std::vector<std::string> places;
+    places.reserve(skips.places.size());
     for (const auto& [host, device] : skips.places) places.push_back(format_place(host, device));
     const std::string cases =
         skips.cases.size() == 1 ? *skips.cases.begin() : counted(skips.cases.size(), "case");
@@ -134,7 +141,8 @@ std::string Overview::text(const Painter& paint) const {
   std::string text = heading_;
   for (const std::vector<SummaryRow>& section : sections_) text += "\n" + section_text(section);
   text += "\n" + skips_text();
-  for (const PlanRow& row : tally_.missing()) {
+  // If nothing ran, the reason is what matters.
+  for (const PlanRow& row : tally_.is_empty() ? std::vector<PlanRow>{} : tally_.missing()) {
     text += printable(fmt::format("not run: {} {}", row.benchmark, row.params)) + "\n";
   }
   for (const std::string& warning : warnings_)

@@ -18,6 +18,13 @@ struct FirstRun : ResultSink {
   void add_case(const CaseRecord& /*finished*/) override {}
 };
 
+struct CasesOnly : ResultSink {
+  explicit CasesOnly(ResultSink& sink) : next(sink) {}
+  void add_run(const RunRecord& /*run*/) override {}
+  void add_case(const CaseRecord& finished) override { next.add_case(finished); }
+  ResultSink& next;
+};
+
 /// The run that `read` begins with, without reading the rest.
 std::optional<RunRecord> first_run(const std::function<void(ResultSink&)>& read) {
   try {
@@ -95,46 +102,55 @@ RunFile::RunFile(std::string path, IfExists if_exists, RunRecord run)
 }
 
 void RunFile::start() {
-  journal_->keep(0);
+  journal_->clear();
   journal_->add_run(run_);
   write_store(path_, [&](ResultSink& sink) { sink.add_run(run_); });
+  tally_ = {};
   tally_.add_run(run_);
+  records_ = 1;
 }
 
 void RunFile::resume() {
+  read_results(path_, tally_);
+  if (tally_.is_empty()) return start();
   RunRecord earlier = *first_run([&](ResultSink& sink) { read_results(path_, sink); });
   if (const std::optional<std::string> cause = difference(earlier, run_)) {
     throw InputError(path_, fmt::format("cannot be resumed: {}. It was started as: {}", *cause,
                                         earlier.info.command_line));
   }
-  run_ = std::move(earlier);
-  if (journal_is_current(path_)) {
-    journal_->keep(read_journal(journal_->path(), tally_));
-    return;
+  // A device that has failed since must show, even if only MPI cases are left.
+  for (Count i = 0; i < run_.ranks.size() && !tally_.is_complete(); ++i) {
+    if (!run_.ranks[i].problem.empty()) earlier.ranks[i].problem = run_.ranks[i].problem;
   }
-  read_store(path_, tally_);
-  if (tally_.is_complete()) {
+  run_ = std::move(earlier);
+  if (tally_.is_complete() && !journal_is_current(path_)) {
     unlink(journal_->path().c_str());
     journal_.reset();
     return;
   }
-  // Made beside its place: half a journal would hide the rest of the file.
+  // A new journal, without any torn record. Half of one would hide the rest, so it is renamed.
   write_whole(journal_->path(), [&](const std::string& partial) {
     Journal rebuilt(partial);
-    read_store(path_, rebuilt);
+    rebuilt.add_run(run_);
+    CasesOnly cases(rebuilt);
+    read_results(path_, cases);
   });
   journal_.emplace(journal_path(path_));
+  tally_ = {};
+  records_ = read_journal(journal_->path(), tally_);
 }
 
 void RunFile::add_case(const CaseRecord& finished) {
   journal_->add_case(finished);
   tally_.add_case(finished);
+  ++records_;
 }
 
 void RunFile::finish() {
   if (!journal_) return;
   write_store(path_, [&](ResultSink& sink) {
-    if (read_journal(journal_->path(), sink) == 0) throw Error("its journal has been emptied");
+    if (read_journal(journal_->path(), sink) < records_)
+      throw Error("its journal has been damaged");
   });
   unlink(journal_->path().c_str());
 }

@@ -39,6 +39,7 @@ class RunFile {
   RunRecord run_;
   Tally tally_;
   std::optional<Journal> journal_;
+  Count records_ = 0;  // that the journal should hold
 };
 
 }  // namespace shakedown

@@ -55,6 +55,7 @@ std::vector<SummaryRow> summarise_case(const CaseRecord& finished) {
 
 void Tally::add_run(const RunRecord& run) {
   for (const PlanRow& row : run.plan) due_.try_emplace({row.run, row.step}, row);
+  for (const RankInfo& rank : run.ranks) lacks_a_device_ = lacks_a_device_ || !rank.problem.empty();
 }
 
 void Tally::add_case(const CaseRecord& finished) {
@@ -83,7 +84,7 @@ std::vector<PlanRow> Tally::missing() const {
 }
 
 int Tally::exit_code() const {
-  if (failures() > 0) return exit_failed;
+  if (failures() > 0 || (lacks_a_device_ && !is_empty())) return exit_failed;
   return is_complete() && count(Status::ok) > 0 ? exit_passed : exit_incomplete;
 }
 

@@ -72,15 +72,18 @@ class Tally : public ResultSink {
   Count failures() const;
   /// The cases that were planned and have no result, in order.
   std::vector<PlanRow> missing() const;
+  bool is_empty() const { return counts_.empty(); }
   bool is_complete() const { return due_.empty(); }
   bool is_due(const std::string& run, int step) const { return due_.contains({run, step}); }
 
-  /// 1 for any failure; else 3 if a case is missing or nothing was verified; else 0.
+  /// 1 for any failure, or if a rank had no usable device while something ran; else 3 if a case is
+  /// missing or nothing was verified; else 0.
   int exit_code() const;
 
  private:
   std::map<std::pair<std::string, int>, PlanRow> due_;
   std::map<Status, Count> counts_;
+  bool lacks_a_device_ = false;
 };
 
 }  // namespace shakedown

@@ -48,17 +48,42 @@ std::vector<DeviceInfo> pick(const std::vector<DeviceInfo>& visible, const Sight
       return name == index_of(device) || name == lower_case(device.uuid) ||
              name == device.pci_address;
     });
-    picked.push_back(
-        found != visible.end()
-            ? *found
-            : unusable(backend,
-                       fmt::format("--device {}: no such {} device is visible; there are {}", entry,
-                                   backend, join(indices, ", "))));
+    if (found == visible.end()) {
+      throw UsageError(fmt::format("--device {}: no such {} device is visible; there are {}", entry,
+                                   backend, join(indices, ", ")));
+    }
+    picked.push_back(*found);
   }
   return picked;
 }
 
+/// Adds a device with a problem for each that is expected and is not there.
+void add_missing(std::vector<DeviceInfo>& devices, const Discovery& found, const Sight& sight) {
+  const std::optional<std::string> problem = shortfall(found, sight);
+  if (!problem) return;
+  const Count missing = sight.expected.at(found.backend) - found.devices.size();
+  std::vector<std::string> unseen;
+  for (const PciGpu& gpu : sight.on_bus) {
+    const bool seen = std::ranges::count(found.devices, gpu.address, &DeviceInfo::pci_address) > 0;
+    if (gpu.backend == found.backend && !seen) unseen.push_back(gpu.address);
+  }
+  for (Count i = 0; i < missing; ++i) {
+    devices.push_back(unusable(found.backend, *problem));
+    if (unseen.size() == missing) devices.back().pci_address = unseen[i];
+  }
+}
+
 }  // namespace
+
+std::optional<std::string> shortfall(const Discovery& found, const Sight& sight) {
+  const auto expected = sight.expected.find(found.backend);
+  if (expected == sight.expected.end() || found.devices.size() >= expected->second)
+    return std::nullopt;
+  return fmt::format(
+      "the driver shows {} of the {} GPUs that this job should have; to test only those, use "
+      "--device",
+      found.devices.size(), expected->second);
+}
 
 void NodeOrder::add(const std::string& pci_address, const std::string& uuid) {
   if (pci_address.empty()) return;
@@ -87,6 +112,7 @@ std::vector<DeviceInfo> choose_gpus(const Sight& sight, const std::string& backe
   for (const Discovery& found : sight.discoveries) {
     std::vector<DeviceInfo> devices = usable(found, sight);
     if (devices.empty()) continue;
+    if (wanted.empty()) add_missing(devices, found, sight);
     if (!wanted.empty()) devices = pick(devices, sight, wanted);
     // Under per-task binding each rank sees one device, which this takes whatever its local rank.
     if (launch.is_launched()) return {devices[launch.local_rank % devices.size()]};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,8 @@ namespace shakedown {
 struct Sight {
   std::vector<Discovery> discoveries;
   std::vector<PciGpu> on_bus;
-  std::vector<std::string> granted;  ///< the back ends of which the job should have a GPU
+  std::vector<std::string> granted;       ///< the back ends of which the job should have a GPU
+  std::map<std::string, Count> expected;  ///< how many, where that is known
 };
 
 /// The PCI addresses and UUIDs of a node's devices of one back end, which give each its index.
@@ -36,6 +38,9 @@ class NodeOrder {
 /// PCI addresses. Throws UsageError.
 std::vector<DeviceInfo> choose_gpus(const Sight& sight, const std::string& backend,
                                     const std::vector<std::string>& wanted, const Launch& launch);
+
+/// "the driver shows 3 of 4 ...", if it shows fewer devices than are expected.
+std::optional<std::string> shortfall(const Discovery& found, const Sight& sight);
 
 /// Gives each of a node's ranks cores of its own. Those that may use the same cores get equal
 /// parts, so that they can be compared; where there are too few, they share.

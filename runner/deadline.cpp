@@ -1,10 +1,6 @@
 #include "runner/deadline.hpp"
 
-#include <algorithm>
-
 namespace shakedown {
-
-using Clock = std::chrono::steady_clock;
 
 Deadline::Deadline() : thread_([this] { watch(); }) {}
 
@@ -18,29 +14,21 @@ Deadline::~Deadline() {
 }
 
 void Deadline::set(Seconds allowed, std::function<void()> expire) {
-  constexpr Seconds longest = std::chrono::years(1);  // more could overflow the clock
   const std::scoped_lock lock(mutex_);
-  due_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(allowed, longest));
+  allowed_ = allowed;
+  clock_ = {};
   expire_ = std::move(expire);
-  changed_.notify_one();
 }
 
 void Deadline::clear() {
   const std::scoped_lock lock(mutex_);
-  due_.reset();
+  allowed_.reset();
 }
 
 void Deadline::watch() {
   std::unique_lock lock(mutex_);
-  while (!stopping_) {
-    if (!due_) {
-      changed_.wait(lock);
-    } else if (const Clock::time_point due = *due_; Clock::now() < due) {
-      changed_.wait_until(lock, due);
-    } else {
-      due_.reset();
-      expire_();
-    }
+  while (!changed_.wait_for(lock, AwakeClock::tick, [&] { return stopping_; })) {
+    if (allowed_ && clock_.elapsed() >= *allowed_) expire_();
   }
 }
 

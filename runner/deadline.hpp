@@ -6,7 +6,7 @@
 #include <optional>
 #include <thread>
 
-#include "core/base/count.hpp"
+#include "runner/awake_clock.hpp"
 
 namespace shakedown {
 
@@ -27,7 +27,8 @@ class Deadline {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::optional<std::chrono::steady_clock::time_point> due_;
+  std::optional<Seconds> allowed_;
+  AwakeClock clock_;
   std::function<void()> expire_;
   bool stopping_ = false;
   std::thread thread_;

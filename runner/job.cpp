@@ -21,25 +21,31 @@ bool driver_is_present(const std::string& backend) {
 
 Sight look_around(const DeviceOptions& options, const Environment& environment) {
   Sight sight{.on_bus = compute_gpus(sysfs_root())};
+  const auto ask = [&](const std::string& backend) {
+    const bool in_container = file_exists("/.dockerenv") || file_exists("/run/.containerenv");
+    sight.discoveries.push_back(discover(backend, options.timeout));
+    sight.expected[backend] = gpus_expected(backend, sight.on_bus, environment, in_container);
+  };
+  if (options.backend == "cpu") return sight;
   if (options.backend != "auto") {
-    if (options.backend != "cpu") sight.discoveries = {discover(options.backend, options.timeout)};
+    ask(options.backend);
     return sight;
   }
   for (const char* backend : {"cuda", "hip"}) {
     const bool granted = gpu_is_granted(backend, sight.on_bus, environment);
     if (granted) sight.granted.emplace_back(backend);
-    if (granted || driver_is_present(backend))
-      sight.discoveries.push_back(discover(backend, options.timeout));
+    if (granted || driver_is_present(backend)) ask(backend);
   }
   return sight;
 }
 
-cpu::Processors cores_near(const DeviceInfo& device, const cpu::Processors& available) {
+/// The available cores that are near a GPU. All of them if that is not known; none if all are far.
+cpu::Processors cores_near(const DeviceInfo& device, cpu::Processors cores) {
   const cpu::Processors near =
       cpu::parse_processors(processors_near(sysfs_root(), device.pci_address));
-  cpu::Processors cores = available;
-  std::erase_if(cores, [&](int core) { return !std::ranges::binary_search(near, core); });
-  return cores.empty() ? available : cores;
+  if (!near.empty())
+    std::erase_if(cores, [&](int core) { return !std::ranges::binary_search(near, core); });
+  return cores;
 }
 
 std::string operating_system() {
@@ -78,12 +84,30 @@ Claim claim_devices(const DeviceOptions& options, const Launch& launch) {
                  .environment = recorded_settings(environment)};
   for (const Discovery& found : sight.discoveries) {
     claim.visible.insert(claim.visible.end(), found.devices.begin(), found.devices.end());
+    // There may be too few ranks for one of them to take the place of the missing device.
+    const std::optional<std::string> missing = shortfall(found, sight);
+    if (missing && !found.devices.empty() && options.devices.empty())
+      claim.warnings.push_back(*missing);
   }
   for (const DeviceInfo& gpu : choose_gpus(sight, options.backend, options.devices, launch)) {
-    claim.seats.push_back(
-        {gpu, is_bound && launch.is_launched() ? available : cores_near(gpu, available)});
+    const cpu::Processors near = cores_near(gpu, available);
+    const bool stays = near.empty() || (is_bound && launch.is_launched());
+    claim.seats.push_back({gpu, stays ? available : near});
+    if (near.empty()) {
+      claim.warnings.push_back(
+          fmt::format("the cores bound to the GPU at {} are far from it, which slows its "
+                      "transfers; start with no "
+                      "binding, such as mpirun's --bind-to none",
+                      gpu.pci_address));
+    }
   }
-  if (claim.seats.empty()) claim.seats.push_back({{.backend = "cpu"}, available});
+  if (claim.seats.empty()) {
+    claim.seats.push_back({{.backend = "cpu"}, available});
+    if (options.backend == "auto" && !sight.on_bus.empty()) {
+      claim.warnings.emplace_back(
+          "only the CPU is tested: the node has GPUs, but none is visible to this job");
+    }
+  }
   if (launch.is_launched() && !is_bound) cpu::bind_process(claim.seats.front().cores);
   return claim;
 }

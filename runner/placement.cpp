@@ -144,6 +144,10 @@ Placement place(std::vector<Claim> claims) {
     }
   }
   for (const Node& node : nodes) {
+    std::set<std::string> warnings;
+    for (const Claim* claim : node.claims)
+      warnings.insert(claim->warnings.begin(), claim->warnings.end());
+    for (const std::string& warning : warnings) job.warnings.push_back(node.host + ": " + warning);
     share_cores(node, job);
     std::set<std::string> backends;
     for (const Count i : node.places) backends.insert(job.ranks[i].backend);

@@ -27,6 +27,7 @@ struct Claim {
   std::vector<DeviceInfo> visible;
   std::vector<PciGpu> on_bus;
   Count node_cores = 0;
+  std::vector<std::string> warnings;
 
   static void fields(auto& self, auto&& visit) {
     visit("about", self.about);
@@ -34,6 +35,7 @@ struct Claim {
     visit("visible", self.visible);
     visit("on_bus", self.on_bus);
     visit("node_cores", self.node_cores);
+    visit("warnings", self.warnings);
   }
 };
 

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cmath>
+
+#include "runner/awake_clock.hpp"
 
 namespace shakedown {
 namespace {
@@ -18,14 +19,14 @@ constexpr Seconds time_to_finish{5};
 enum class Wait { ready, closed, timed_out };
 
 Wait read_exactly(int socket, std::string& bytes, std::optional<Seconds> patience) {
-  const Stopwatch clock;
+  const AwakeClock clock;
   for (Count got = 0; got < bytes.size();) {
-    constexpr double longest_poll = 1e6;
-    const double left = patience ? (*patience - clock.elapsed()).count() * 1e3 : longest_poll;
+    const Seconds left = patience ? *patience - clock.elapsed() : AwakeClock::tick;
+    const auto nap = std::chrono::ceil<std::chrono::milliseconds>(
+        std::clamp(left, Seconds(0), AwakeClock::tick));
     pollfd readable{socket, POLLIN, 0};
-    const int events =
-        poll(&readable, 1, static_cast<int>(std::ceil(std::clamp(left, 0.0, longest_poll))));
-    if (events == 0 && left <= 0) return Wait::timed_out;
+    const int events = poll(&readable, 1, patience ? static_cast<int>(nap.count()) : -1);
+    if (events == 0 && left <= Seconds(0)) return Wait::timed_out;
     if (events <= 0) continue;
     const ssize_t count = recv(socket, bytes.data() + got, bytes.size() - got, 0);
     if (count == 0 || (count < 0 && errno != EINTR)) return Wait::closed;

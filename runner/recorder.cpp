@@ -18,7 +18,9 @@ Recorder::Recorder(std::string path, IfExists if_exists, RunRecord run, Group& g
       interruption_(file_.journal_descriptor(), file_.path()),
       steps_(file_.run().plan.back().step + 1),
       progress_(steps_ - file_.tally().missing().size(), steps_) {
-  if (file_.tally().failures() > 0) Interruption::note_failure();
+  if (file_.tally().exit_code() == exit_failed) Interruption::note_failure();
+  if (file_.tally().is_complete())
+    std::cerr << file_.path() << " is already complete; nothing is run\n";
 }
 
 int Recorder::next_step() {
@@ -65,7 +67,7 @@ int Recorder::finish() {
   } catch (const Error& error) {
     can_write_ = false;
     std::cerr << fmt::format(
-        "shakedown: {}. The results are safe in {}, where show and export find them\n",
+        "shakedown: {}. The finished cases are in {}, where show and export find them\n",
         error.what(), journal_path(file_.path()));
   }
   try {

@@ -1,5 +1,6 @@
 #include "runner/run.hpp"
 
+#include <fcntl.h>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -30,11 +31,14 @@ RunInfo stamped(RunInfo info) {
   return info;
 }
 
-/// Two runs may start in one second.
-std::string default_output(const RunInfo& info) {
-  const std::string plain = "shakedown-" + info.id.substr(0, info.id.find('-')) + ".h5";
-  return file_exists(plain) || file_exists(journal_path(plain)) ? "shakedown-" + info.id + ".h5"
-                                                                : plain;
+/// Two runs may start in one second, on nodes that share the folder. Making the journal claims a
+/// name.
+std::string claim_default_output(const RunInfo& info) {
+  std::string plain = "shakedown-" + info.id.substr(0, info.id.find('-')) + ".h5";
+  const bool is_ours =
+      !file_exists(plain) &&
+      Descriptor(open(journal_path(plain).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  return is_ours ? plain : "shakedown-" + info.id + ".h5";
 }
 
 /// Each node may have its own copy of a file.
@@ -106,21 +110,21 @@ int run_job(const RunOptions& options, Group& group, const Job& job) {
   // Destroyed last, so that the results are out before any worker is waited for.
   Executor executor(group, job.mine, options.plugins, options.devices.timeout, options.stagger);
   std::optional<Recorder> recorder;
-  int exit_code = exit_passed;
+  bool can_run = true;
   together(group, [&] {
     if (group.rank() != 0) return;
     RunRecord run = plan_run(stamped(options.info), job.whole, cases);
-    if (!options.dry_run && nothing_can_run(run)) {
-      exit_code = exit_incomplete;
-      return;
-    }
     for (const std::string& warning : job.whole.warnings)
       std::cerr << "warning: " << printable(warning) << '\n';
     if (options.dry_run) return print_plan(run, cases.size());
     if (!options.dump_path.empty())
-      check_output(options.dump_path, options.if_exists != IfExists::refuse);
-    std::string path = options.output.empty() ? default_output(run.info) : options.output;
-    recorder.emplace(std::move(path), options.if_exists, std::move(run), group);
+      check_output(options.dump_path, options.if_exists == IfExists::replace);
+    // The file is written all the same: an earlier pass must not be left in its place.
+    can_run = !nothing_can_run(run);
+    const bool is_named = !options.output.empty();
+    std::string path = is_named ? options.output : claim_default_output(run.info);
+    recorder.emplace(std::move(path), is_named ? options.if_exists : IfExists::replace,
+                     std::move(run), group);
   });
 
   int most_node_places = 1;
@@ -128,14 +132,15 @@ int run_job(const RunOptions& options, Group& group, const Job& job) {
     most_node_places = std::max(most_node_places, place.node_places);
   // Rank 0 names each step, which also keeps a fast node's set-up from disturbing any timing.
   while (true) {
-    const int step =
-        decode<int>(group.broadcast(encode(recorder ? recorder->next_step() : Recorder::no_step)));
+    int step = recorder && can_run ? recorder->next_step() : Recorder::no_step;
+    if (step != Recorder::no_step)
+      recorder->start_case(step, executor.longest_case(cases[step], most_node_places));
+    step = decode<int>(group.broadcast(encode(step)));
     if (step == Recorder::no_step) break;
-    if (recorder) recorder->start_case(step, executor.longest_case(cases[step], most_node_places));
     const std::vector<Outcome> outcomes = gather_outcomes(group, executor.run(cases[step]));
     if (recorder) recorder->end_case(step, outcomes);
   }
-  return recorder ? recorder->finish() : exit_code;
+  return recorder ? recorder->finish() : exit_passed;
 }
 
 }  // namespace shakedown

@@ -38,8 +38,9 @@ void Slot::set_up(const CaseRequest& request) {
 void Slot::await_ready() {
   // The worker says how long it took, as we may have been waiting for another meanwhile.
   const std::optional<Message> ready = await(Word::ready, timeout_);
-  if (ready && ready->body.size() == sizeof(double))
-    set_up_took_ = Seconds(decode<double>(ready->body));
+  if (ready && ready->body.size() == sizeof(double)) {
+    set_up_took_ = std::min(Seconds(decode<double>(ready->body)), clock_.elapsed());
+  }
 }
 
 void Slot::go() {

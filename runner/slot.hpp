@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "runner/awake_clock.hpp"
 #include "runner/worker_process.hpp"
 
 namespace shakedown {
@@ -37,7 +38,7 @@ class Slot {
   Seconds timeout_;
   std::unique_ptr<WorkerProcess> worker_;
   bool opening_ = false;
-  Stopwatch clock_;  // since the last message to the worker
+  AwakeClock clock_;  // since the last message to the worker
   Seconds set_up_took_{};
   std::optional<Outcome> outcome_;
   int failures_ = 0;

@@ -60,11 +60,12 @@ std::unique_ptr<Device> open_device(const WorkerSetup& setup) {
 
   // When a GPU falls off the bus, the next one takes its ordinal.
   Backend& backend = load_backend(setup.device.backend);
-  for (const DeviceInfo& found : backend.devices()) {
-    if (found.uuid == setup.device.uuid && found.pci_address == setup.device.pci_address) {
-      return backend.open(found.ordinal);
-    }
-  }
+  std::vector<DeviceInfo> same = backend.devices();
+  std::erase_if(same, [&](const DeviceInfo& found) {
+    return found.uuid != setup.device.uuid || found.pci_address != setup.device.pci_address;
+  });
+  // The partitions of one GPU may differ in nothing but their ordinals.
+  if (!same.empty()) return backend.open(same.size() == 1 ? same[0].ordinal : setup.device.ordinal);
   throw DeviceError("the driver no longer shows the device at " + setup.device.pci_address);
 }
 

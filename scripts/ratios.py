@@ -25,14 +25,26 @@ Measure = Callable[[], float]
 
 
 def output_of(*words: object) -> str:
-    return subprocess.run([str(word) for word in words], check=True, text=True,
-                          capture_output=True).stdout
+    return subprocess.run(
+        [str(word) for word in words], check=True, text=True, capture_output=True
+    ).stdout
 
 
 def run(benchmark: str, backend: str, settings: dict[str, object], *more: str) -> None:
     launcher = TWO_RANKS if benchmark.startswith("parallel") else []
-    output_of(*launcher, BIN / "shakedown", "run", benchmark, "--backend", backend, "-o", "r.h5",
-              "--force", *(f"--set={key}={value}" for key, value in settings.items()), *more)
+    output_of(
+        *launcher,
+        BIN / "shakedown",
+        "run",
+        benchmark,
+        "--backend",
+        backend,
+        "-o",
+        "r.h5",
+        "--force",
+        *(f"--set={key}={value}" for key, value in settings.items()),
+        *more,
+    )
 
 
 def ours(benchmark: str, backend: str = "cpu", **settings: object) -> Measure:
@@ -48,16 +60,20 @@ def compare(title: str, unit: str, mine: Measure, peer_name: str, peer: Measure)
     pairs = [(mine(), peer()) for _ in range(ROUNDS)]
     ratios = [a / b for a, b in pairs]
     own, theirs = (statistics.median(side) for side in zip(*pairs))
-    print(f"| {title} | {own:.4g} {unit} | {peer_name} | {theirs:.4g} | "
-          f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) |", flush=True)
+    print(
+        f"| {title} | {own:.4g} {unit} | {peer_name} | {theirs:.4g} | "
+        f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) |",
+        flush=True,
+    )
 
 
 def compare_triad() -> None:
     n = 1 << 25
 
     def likwid(kernel: str) -> float:
-        text = output_of("likwid-bench", "-t", kernel, "-w", f"N:{24 * n // 1000}kB:{CORES}",
-                         "-i", 30)
+        text = output_of(
+            "likwid-bench", "-t", kernel, "-w", f"N:{24 * n // 1000}kB:{CORES}", "-i", 30
+        )
         return float(re.findall(r"MByte/s:\s+([\d.]+)", text)[0]) / 1e3
 
     def if_it_runs(kernel: str) -> float:
@@ -67,17 +83,27 @@ def compare_triad() -> None:
             print(f"likwid-bench's {kernel} does not run here", file=sys.stderr)
             return 0
 
-    kernels = [name for name in re.findall(r"^(stream\w*) ", output_of("likwid-bench", "-a"), re.M)
-               if "_sp" not in name]
+    kernels = [
+        name
+        for name in re.findall(r"^(stream\w*) ", output_of("likwid-bench", "-a"), re.M)
+        if "_sp" not in name
+    ]
     best = max(kernels, key=if_it_runs)
-    compare("`stream` triad", "GB/s", ours("stream", kernel="triad", n=n),
-            f"likwid-bench `{best}`", lambda: likwid(best))
+    compare(
+        "`stream` triad",
+        "GB/s",
+        ours("stream", kernel="triad", n=n),
+        f"likwid-bench `{best}`",
+        lambda: likwid(best),
+    )
 
 
 def compare_gemm(backend: str, n: int, library: str) -> None:
     for precision in ("fp32", "fp64"):
-        native, vendor = (ours("gemm", backend, n=n, precision=precision, transpose="none",
-                               variant=variant) for variant in ("native", "vendor"))
+        native, vendor = (
+            ours("gemm", backend, n=n, precision=precision, transpose="none", variant=variant)
+            for variant in ("native", "vendor")
+        )
         compare(f"`gemm` {precision}, n = {n}", "GFLOP/s", native, library, vendor)
 
 
@@ -87,17 +113,38 @@ def compare_mpi() -> None:
 
     for column, (name, unit) in enumerate([("latency", "us"), ("bandwidth", "GB/s")]):
         for size in (8, 1 << 16, 1 << 22):
-            compare(f"`{name}`, {size} bytes", unit, ours(f"parallel.{name}", bytes=size),
-                    "a bare MPI loop", bare(size, column))
+            compare(
+                f"`{name}`, {size} bytes",
+                unit,
+                ours(f"parallel.{name}", bytes=size),
+                "a bare MPI loop",
+                bare(size, column),
+            )
 
 
 def harness_milliseconds(launcher: list[str]) -> float:
     """What one more case costs, when its own work is next to nothing."""
+
     def seconds(cases: int) -> float:
         sizes = ",".join(str(n) for n in range(1, cases + 1))
         start = time.perf_counter()
-        output_of(*launcher, BIN / "shakedown", "run", "stream", "--backend", "cpu", "--size",
-                  "tiny", "--set", "kernel=copy", "--set", f"n={sizes}", "-o", "r.h5", "--force")
+        output_of(
+            *launcher,
+            BIN / "shakedown",
+            "run",
+            "stream",
+            "--backend",
+            "cpu",
+            "--size",
+            "tiny",
+            "--set",
+            "kernel=copy",
+            "--set",
+            f"n={sizes}",
+            "-o",
+            "r.h5",
+            "--force",
+        )
         return time.perf_counter() - start
 
     return statistics.median((seconds(520) - seconds(20)) / 500 * 1e3 for _ in range(ROUNDS))
@@ -114,13 +161,22 @@ def main() -> None:
         print("likwid-bench is not installed", file=sys.stderr)
     compare_gemm("cpu", 2048, "OpenBLAS")
     compare_mpi()
-    backend = json.loads(output_of(BIN / "shakedown", "info", "--format", "json"))["ranks"][0]["backend"]
+    backend = json.loads(output_of(BIN / "shakedown", "info", "--format", "json"))["ranks"][0][
+        "backend"
+    ]
     if backend != "cpu":
-        compare(f"`stream` copy on {backend}", "GB/s", ours("stream", backend, kernel="copy"),
-                "the runtime's copy", ours("stream", backend, kernel="memcpy"))
+        compare(
+            f"`stream` copy on {backend}",
+            "GB/s",
+            ours("stream", backend, kernel="copy"),
+            "the runtime's copy",
+            ours("stream", backend, kernel="memcpy"),
+        )
         compare_gemm(backend, 8192, "the vendor's BLAS")
-    print(f"\nThe harness adds {harness_milliseconds([]):.2f} ms to a case alone, and "
-          f"{harness_milliseconds(TWO_RANKS):.2f} ms on two ranks, syncing the journal included.")
+    print(
+        f"\nThe harness adds {harness_milliseconds([]):.2f} ms to a case alone, and "
+        f"{harness_milliseconds(TWO_RANKS):.2f} ms on two ranks, syncing the journal included."
+    )
 
 
 if __name__ == "__main__":

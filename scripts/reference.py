@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints docs/reference.md from the benchmarks' own declarations.
 
-    shakedown list --format json | scripts/reference.py > docs/reference.md
+shakedown list --format json | scripts/reference.py > docs/reference.md
 """
 
 import json
@@ -39,8 +39,10 @@ def section(benchmark: dict[str, Any]) -> str:
     lines += ["| parameter | meaning | values | default |", "| --- | --- | --- | --- |"]
     lines += [parameter_row(parameter) for parameter in benchmark["parameters"]]
     lines += ["", "| metric | unit | better | formula |", "| --- | --- | --- | --- |"]
-    lines += ["| `{name}` | {unit} | {better} | {formula} |".format(**metric)
-              for metric in benchmark["metrics"]]
+    lines += [
+        "| `{name}` | {unit} | {better} | {formula} |".format(**metric)
+        for metric in benchmark["metrics"]
+    ]
     return "\n".join(lines) + "\n"
 
 

@@ -96,7 +96,9 @@ def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(
-            pool.map(lambda unit: check(unit, build, made_from.get(unit.output, []), version), units)
+            pool.map(
+                lambda unit: check(unit, build, made_from.get(unit.output, []), version), units
+            )
         )
     print(f"clang-tidy: {len(results)} files, {results.count(False)} with findings")
     return 0 if results and all(results) else 1

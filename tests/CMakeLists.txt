@@ -69,7 +69,7 @@ foreach(script ${scripts})
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endforeach()
 
-set_property(TEST program-bundle PROPERTY RUN_SERIAL ON) # it builds
+set_property(TEST program-bundle program-run_script PROPERTY RUN_SERIAL ON) # they build
 
 add_test(NAME unit COMMAND shakedown-unit-tests)
 string(JOIN , built ${gpu_backends})

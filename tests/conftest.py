@@ -44,8 +44,14 @@ def command(*arguments, ranks=0, env=None):
 
 
 def execute(words, code=0, timeout=120, **options):
-    result = subprocess.run([str(word) for word in words], stdin=subprocess.DEVNULL, text=True,
-                            capture_output=True, timeout=timeout, **options)
+    result = subprocess.run(
+        [str(word) for word in words],
+        stdin=subprocess.DEVNULL,
+        text=True,
+        capture_output=True,
+        timeout=timeout,
+        **options,
+    )
     assert code is None or result.returncode == code, result.stdout + result.stderr
     return result
 
@@ -71,8 +77,19 @@ def rows(path):
 def dump(benchmark, backend, *inputs, **settings):
     arguments = [f"--set={key}={value}" for key, value in settings.items()]
     arguments += [f"--input={path}" for path in inputs]
-    shakedown("run", benchmark, "--backend", backend, "--size", "tiny", "--dump", "d.h5", "-o", "r.h5",
-              *arguments)
+    shakedown(
+        "run",
+        benchmark,
+        "--backend",
+        backend,
+        "--size",
+        "tiny",
+        "--dump",
+        "d.h5",
+        "-o",
+        "r.h5",
+        *arguments,
+    )
     assert len(rows("r.h5")) == 1
     with h5py.File("d.h5") as file:
         return {name: file[name][:] for name in file}

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/base/text.hpp"
+
 namespace shakedown {
 namespace {
 
@@ -15,8 +17,7 @@ constexpr std::string_view other_display_class = "0x0380";  // Instinct up to MI
 constexpr std::string_view accelerator_class = "0x1200";    // Instinct from MI300
 
 bool hides_all(const std::optional<std::string>& mask) {
-  return mask && (mask->empty() || *mask == "-1" || *mask == "NoDevFiles" || *mask == "none" ||
-                  *mask == "void");
+  return mask && (mask->empty() || *mask == "-1" || *mask == "NoDevFiles" || *mask == "none");
 }
 
 }  // namespace
@@ -70,6 +71,26 @@ bool gpu_is_granted(const std::string& backend, const std::vector<PciGpu>& on_bu
                          value("SLURM_GPUS_ON_NODE").value_or("0") != "0";
   const bool masked = value("CUDA_VISIBLE_DEVICES") || value("ROCR_VISIBLE_DEVICES");
   return allocated ? present || on_bus.empty() : present && masked;
+}
+
+std::size_t gpus_expected(const std::string& backend, const std::vector<PciGpu>& on_bus,
+                          const Environment& environment, bool in_container) {
+  // The first of these that is set is the one that is applied last.
+  for (const std::string_view name :
+       {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}) {
+    const std::optional<std::string> mask = lookup(environment, name);
+    if (!mask || (backend != "hip" && name != "CUDA_VISIBLE_DEVICES")) continue;
+    // A negative entry ends the list.
+    const std::vector<std::string> entries = split(*mask, ',');
+    const auto ends = [](const std::string& entry) { return hides_all(entry); };
+    return std::ranges::find_if(entries, ends) - entries.begin();
+  }
+  // A cgroup may rightly hide some of those on the bus.
+  if (in_container || environment.contains("SLURM_JOB_ID") ||
+      environment.contains("NVIDIA_VISIBLE_DEVICES")) {
+    return 0;
+  }
+  return std::ranges::count(on_bus, backend, &PciGpu::backend);
 }
 
 std::vector<std::string> repeated_amd_masks(const Environment& environment) {

@@ -31,6 +31,10 @@ std::string processors_near(const std::string& sysfs, const std::string& pci_add
 bool gpu_is_granted(const std::string& backend, const std::vector<PciGpu>& on_bus,
                     const Environment& environment);
 
+/// How many GPUs of this back end the process should see; 0 where that cannot be told.
+std::size_t gpus_expected(const std::string& backend, const std::vector<PciGpu>& on_bus,
+                          const Environment& environment, bool in_container);
+
 /// Slurm may put one list in several variables. AMD's runtime applies ROCR_VISIBLE_DEVICES,
 /// renumbers what is left from 0, and applies the others to that. These must be unset.
 std::vector<std::string> repeated_amd_masks(const Environment& environment);

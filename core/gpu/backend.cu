@@ -4,7 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/device/module.hpp"
-#include "core/gpu/runtime.hpp"
+#include "core/gpu/launch.hpp"
 
 namespace shakedown::gpu {
 namespace {
@@ -124,6 +124,8 @@ class RuntimeStream : public GpuStream {
   void wait() override { SHAKEDOWN_GPU_CALL(StreamSynchronize, native(*this)); }
 };
 
+__global__ void do_nothing() {}
+
 class RuntimeDevice : public Device {
  public:
   explicit RuntimeDevice(int ordinal) : Device(inspect(ordinal)) {
@@ -131,6 +133,14 @@ class RuntimeDevice : public Device {
     make_current(*this);
     // Makes the context, so that a device which cannot be used says so now.
     SHAKEDOWN_GPU_CALL(Free, nullptr);
+    RuntimeStream stream(*this);
+    try {
+      launch(do_nothing, {1, 64}, stream);
+      stream.wait();
+    } catch (const DeviceError& error) {
+      throw DeviceError(std::string(error.what()) + "; check that shakedown was built for " +
+                        info().architecture);
+    }
   }
 
   void* allocate(Memory memory, Count bytes) override {

@@ -9,17 +9,27 @@ import scipy.sparse
 from conftest import DATA, dump, needs_data, shakedown, work_done
 
 MATRICES = DATA / "matrices"
-EXPECTED = (list(csv.DictReader((MATRICES / "expected.tsv").read_text().splitlines(), delimiter="\t"))
-            if MATRICES.is_dir() else [])
+EXPECTED = (
+    list(csv.DictReader((MATRICES / "expected.tsv").read_text().splitlines(), delimiter="\t"))
+    if MATRICES.is_dir()
+    else []
+)
 on_each_backend = pytest.mark.parametrize("backend", ["cpu", "emu"])
 
 
 @on_each_backend
-@pytest.mark.parametrize("kernel, arrays, answer", [
-    ("copy", 2, lambda d: d["a"]), ("scale", 2, lambda d: 3 * d["a"]), ("add", 3, lambda d: d["a"] + d["b"]),
-    ("triad", 3, lambda d: d["a"] + 2 * d["b"]), ("dot", 2, lambda d: [d["a"] @ d["b"]]),
-    ("read", 1, lambda d: [d["a"].sum(dtype=np.uint32)]), ("write", 1, lambda d: 3 + np.arange(5003)),
-])
+@pytest.mark.parametrize(
+    "kernel, arrays, answer",
+    [
+        ("copy", 2, lambda d: d["a"]),
+        ("scale", 2, lambda d: 3 * d["a"]),
+        ("add", 3, lambda d: d["a"] + d["b"]),
+        ("triad", 3, lambda d: d["a"] + 2 * d["b"]),
+        ("dot", 2, lambda d: [d["a"] @ d["b"]]),
+        ("read", 1, lambda d: [d["a"].sum(dtype=np.uint32)]),
+        ("write", 1, lambda d: 3 + np.arange(5003)),
+    ],
+)
 def test_stream(backend, kernel, arrays, answer):
     found = dump("stream", backend, kernel=kernel, n=5003)
     np.testing.assert_array_equal(found.get("c", found.get("sum")), answer(found))
@@ -34,7 +44,9 @@ def test_bus(direction, ways):
         np.testing.assert_array_equal(found[name], found[name.replace("sent", "received")])
 
 
-@pytest.mark.parametrize("backend, variant", [("cpu", "native"), ("cpu", "vendor"), ("emu", "native")])
+@pytest.mark.parametrize(
+    "backend, variant", [("cpu", "native"), ("cpu", "vendor"), ("emu", "native")]
+)
 @pytest.mark.parametrize("precision, dtype", [("fp32", np.float32), ("fp64", np.float64)])
 @pytest.mark.parametrize("transpose", ["none", "a", "b"])
 def test_gemm(backend, variant, precision, dtype, transpose):
@@ -48,13 +60,17 @@ def test_gemm(backend, variant, precision, dtype, transpose):
 @on_each_backend
 def test_spmv_on_a_generated_matrix(backend):
     found = dump("spmv", backend, n=1009)
-    matrix = scipy.sparse.csr_matrix((found["values"], found["columns"], found["row_starts"]), (1009, 1009))
+    matrix = scipy.sparse.csr_matrix(
+        (found["values"], found["columns"], found["row_starts"]), (1009, 1009)
+    )
     np.testing.assert_allclose(found["y"], matrix @ found["x"], atol=1e-12)
     assert 2 * matrix.nnz == work_done("flops")
 
 
 @needs_data
-@pytest.mark.parametrize("expected", [row for row in EXPECTED if row["rows"]], ids=lambda row: row["file"])
+@pytest.mark.parametrize(
+    "expected", [row for row in EXPECTED if row["rows"]], ids=lambda row: row["file"]
+)
 def test_spmv_on_public_matrices(expected):
     path = MATRICES / expected["file"]
     if b"complex" in path.read_bytes()[:60].split(b"\n")[0]:
@@ -64,15 +80,23 @@ def test_spmv_on_public_matrices(expected):
     found = dump("spmv", "cpu", path)
     assert (len(found["y"]), len(found["x"])) == (int(expected["rows"]), int(expected["cols"]))
     assert len(found["values"]) == int(expected["stored_after_expansion_and_summing"])
-    np.testing.assert_allclose(np.linalg.norm(found["y"]), float(expected["norm2_of_A_times_x"]), rtol=1e-11)
+    np.testing.assert_allclose(
+        np.linalg.norm(found["y"]), float(expected["norm2_of_A_times_x"]), rtol=1e-11
+    )
 
 
 @needs_data
-@pytest.mark.parametrize("name, line, cause", [
-    ("bad_symmetry", 1, "symmetry"), ("bad_value", 3, "not_a_double"),
-    ("indices_out_of_range_1", 5, "row 5000 is outside 1..7"), ("matrix_coord_too_long", 7, "entries"),
-    ("truncated_header_1", 2, "size"), ("truncated_lines", 2, "12"),
-])
+@pytest.mark.parametrize(
+    "name, line, cause",
+    [
+        ("bad_symmetry", 1, "symmetry"),
+        ("bad_value", 3, "not_a_double"),
+        ("indices_out_of_range_1", 5, "row 5000 is outside 1..7"),
+        ("matrix_coord_too_long", 7, "entries"),
+        ("truncated_header_1", 2, "size"),
+        ("truncated_lines", 2, "12"),
+    ],
+)
 def test_an_invalid_matrix_gets_its_line_and_cause(name, line, cause, tmp_path):
     result = shakedown("run", "spmv", "--input", MATRICES / f"invalid/invalid_{name}.mtx", code=2)
     assert cause in result.stderr.split(f".mtx:{line}: ")[1]
@@ -87,7 +111,9 @@ def rodinia_hotspot(temperature, power, steps):
     for _ in range(steps):
         t = np.pad(temperature, 1, mode="edge")
         around = t[:-2, 1:-1] + t[2:, 1:-1] + t[1:-1, :-2] + t[1:-1, 2:] - 4 * temperature
-        temperature = temperature + step / capacitance * (power + around / across + (80 - temperature) / down)
+        temperature = temperature + step / capacitance * (
+            power + around / across + (80 - temperature) / down
+        )
     return temperature
 
 

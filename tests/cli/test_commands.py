@@ -25,8 +25,12 @@ def on_terminal(words):
 
 
 def test_list_describes_each_benchmark():
-    listed = {entry["name"]: entry for entry in json.loads(shakedown("list", "--format", "json").stdout)}
-    assert all({"summary", "parameters", "metrics", "backends"} <= set(entry) for entry in listed.values())
+    listed = {
+        entry["name"]: entry for entry in json.loads(shakedown("list", "--format", "json").stdout)
+    }
+    assert all(
+        {"summary", "parameters", "metrics", "backends"} <= set(entry) for entry in listed.values()
+    )
     assert listed["level0.bus"]["backends"] == ["cuda", "hip"]
     assert [metric["name"] for metric in listed["level1.gemm"]["metrics"]] == ["flops", "time"]
     assert "transpose=" in shakedown("list", "gemm").stdout
@@ -34,24 +38,45 @@ def test_list_describes_each_benchmark():
 
 
 def test_info_says_why_a_back_end_has_no_device():
-    info = json.loads(shakedown("info", "--format", "json", env={"SHAKEDOWN_MODULE_PATH": "/absent"}).stdout)
+    info = json.loads(
+        shakedown("info", "--format", "json", env={"SHAKEDOWN_MODULE_PATH": "/absent"}).stdout
+    )
     assert [(entry["name"], entry["available"], entry["reason"]) for entry in info["backends"]] == [
-        ("cpu", True, ""), ("cuda", False, "the cuda module was not built"),
-        ("hip", False, "the hip module was not built")]
+        ("cpu", True, ""),
+        ("cuda", False, "the cuda module was not built"),
+        ("hip", False, "the hip module was not built"),
+    ]
 
 
-@pytest.mark.parametrize("arguments, message", [
-    ("", "name a command"), ("rn", "did you mean 'run'"), ("run --sise tiny", "did you mean '--size'"),
-    ("run --size tine", "did you mean 'tiny'"), ("run --backend cude", "did you mean 'cuda'"),
-    ("run --suite quik", "did you mean 'quick'"), ("run --suite absent.toml", "No such file"),
-    ("run --passes 0", "passes must be"), ("run --seed -1", "--seed takes"), ("run --timeout 0", "--timeout takes"),
-    ("run --size tiny --size small", "--size"), ("run --resume", "needs -o"), ("run --plugin absent.so", "cannot load"),
-    ("run --dump d.h5", "select one benchmark"), ("run gemm --dump r.h5 -o ./r.h5", "named twice"),
-    ("run --backend cpu --device 1", "chooses among GPUs"), ("run -o absent/r.h5", "cannot be written"),
-    ("run -o . --force", "not a regular file"), ("run spmv --input absent.mtx", "No such file"),
-    ("run -o /proc/r.h5", "cannot be written"), ("show", "required"), ("show a b", "unexpected argument"),
-    ("export r.h5 --format xml", "--format"),
-])
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("", "name a command"),
+        ("rn", "did you mean 'run'"),
+        ("run --sise tiny", "did you mean '--size'"),
+        ("run --size tine", "did you mean 'tiny'"),
+        ("run --backend cude", "did you mean 'cuda'"),
+        ("run --suite quik", "did you mean 'quick'"),
+        ("run --suite absent.toml", "No such file"),
+        ("run --passes 0", "passes must be"),
+        ("run --seed -1", "--seed takes"),
+        ("run --timeout 0", "--timeout takes"),
+        ("run --size tiny --size small", "--size"),
+        ("run --resume", "needs -o"),
+        ("run --plugin absent.so", "cannot load"),
+        ("run --dump d.h5", "select one benchmark"),
+        ("run gemm --dump r.h5 -o ./r.h5", "named twice"),
+        ("run --backend emu --device 0,9", "no such emu device"),
+        ("run --backend cpu --device 1", "chooses among GPUs"),
+        ("run -o absent/r.h5", "cannot be written"),
+        ("run -o . --force", "not a regular file"),
+        ("run spmv --input absent.mtx", "No such file"),
+        ("run -o /proc/r.h5", "cannot be written"),
+        ("show", "required"),
+        ("show a b", "unexpected argument"),
+        ("export r.h5 --format xml", "--format"),
+    ],
+)
 def test_bad_usage_is_exit_2_and_nothing_runs(arguments, message):
     result = shakedown(*arguments.split(), code=2)
     assert message in result.stderr and "[1/" not in result.stderr
@@ -59,7 +84,9 @@ def test_bad_usage_is_exit_2_and_nothing_runs(arguments, message):
 
 
 def test_selectors_may_follow_options():
-    planned = shakedown("run", "--set", "n=8", "gemm", "--size", "tiny", "stream", "--dry-run").stdout
+    planned = shakedown(
+        "run", "--set", "n=8", "gemm", "--size", "tiny", "stream", "--dry-run"
+    ).stdout
     assert {line.split()[0] for line in planned.splitlines()} == {"level1.gemm", "level0.stream"}
 
 
@@ -71,10 +98,15 @@ def test_a_dry_run_gives_numbers_for_auto_and_writes_nothing():
 def test_no_file_is_replaced_without_force():
     for name in ("r.h5", "d.h5", "r.csv"):
         Path(name).write_text("precious")
-    for arguments in ([*BRIEF, "-o", "r.h5"], [*BRIEF, "--dump", "d.h5"], [*BRIEF, "-o", "r.h5", "--resume"]):
+    for arguments in (
+        [*BRIEF, "-o", "r.h5"],
+        [*BRIEF, "--dump", "d.h5", "-o", "new.h5", "--resume"],
+        [*BRIEF, "-o", "r.h5", "--resume"],
+    ):
         shakedown(*arguments, code=2)
     assert {path.name: path.read_text() for path in Path().iterdir()} == dict.fromkeys(
-        ("r.h5", "d.h5", "r.csv"), "precious")
+        ("r.h5", "d.h5", "r.csv"), "precious"
+    )
     shakedown(*BRIEF, "-o", "r.h5", "--dump", "d.h5", "--force")
     shakedown("export", "r.h5", "--format", "csv", "-o", "r.csv", code=2)
     shakedown("export", "r.h5", "--format", "csv", "-o", "r.h5", "--force", code=2)
@@ -90,16 +122,30 @@ def test_the_default_output_is_named_by_the_time_and_never_collides():
 
 
 def test_skips_are_counted_and_a_run_of_nothing_but_skips_is_exit_3():
-    result = shakedown("run", "bus", "parallel.latency", "--backend", "cpu", "--size", "tiny", code=3)
+    result = shakedown(
+        "run", "bus", "parallel.latency", "--backend", "cpu", "--size", "tiny", code=3
+    )
     assert "skipped: level0.bus, 12 cases, on every rank: needs a GPU" in result.stdout
     assert "mpirun -np 2 shakedown run parallel.latency" in result.stdout
     assert "INCOMPLETE: 0 verified, 0 failed, 14 skipped" in result.stdout
 
 
 def test_a_missing_vendor_library_skips_its_variant_with_the_reason():
-    shakedown("run", "gemm", "--backend", "cpu", "--size", "tiny", "-o", "r.h5", env={"SHAKEDOWN_MODULE_PATH": "/absent"})
+    shakedown(
+        "run",
+        "gemm",
+        "--backend",
+        "cpu",
+        "--size",
+        "tiny",
+        "-o",
+        "r.h5",
+        env={"SHAKEDOWN_MODULE_PATH": "/absent"},
+    )
     assert {(row["params"]["variant"], row["status"], row["message"]) for row in rows("r.h5")} == {
-        ("native", "ok", ""), ("vendor", "skipped", "the cpu-blas module was not built")}
+        ("native", "ok", ""),
+        ("vendor", "skipped", "the cpu-blas module was not built"),
+    }
 
 
 def test_passes_and_seed_are_obeyed():
@@ -116,13 +162,19 @@ def test_a_log_gets_a_line_for_each_case_and_a_terminal_a_bar(ranks):
     assert re.findall(r"^\[(\d)/2\] level0.stream .* GB/s$", logged.stderr, re.M) == ["1", "2"]
     assert "\x1b" not in logged.stdout + logged.stderr and "[1/2]" not in logged.stdout
     shown = on_terminal(command(*arguments, ranks=ranks, env={"NO_COLOR": ""}))
-    assert re.search(r"\[#+-+\] 1/2  0:\d\d left", shown) and "[1/2]" not in shown and "\x1b[32mOK" in shown
+    assert (
+        re.search(r"\[#+-+\] 1/2  0:\d\d left", shown)
+        and "[1/2]" not in shown
+        and "\x1b[32mOK" in shown
+    )
     assert "\x1b[32m" not in on_terminal(command(*arguments, ranks=ranks, env={"NO_COLOR": 1}))
 
 
 def test_output_that_cannot_be_written_is_not_a_success():
     shakedown(*BRIEF, "-o", "r.h5")
-    result = execute(["sh", "-c", '"$@" >/dev/full', "sh", *command("export", "r.h5", "--format", "csv")], code=3)
+    result = execute(
+        ["sh", "-c", '"$@" >/dev/full', "sh", *command("export", "r.h5", "--format", "csv")], code=3
+    )
     assert "cannot write" in result.stderr
 
 
@@ -131,5 +183,7 @@ def test_an_install_runs_after_it_has_been_moved():
     os.rename("first", "moved")
     assert not list(Path("moved").glob("lib*/shakedown/emu*"))
     assert "/moved/" in execute(["ldd", "moved/bin/shakedown"]).stdout
-    execute(["moved/bin/shakedown", "run", "gemm", "--backend", "cpu", "--size", "tiny", "-o", "r.h5"])
+    execute(
+        ["moved/bin/shakedown", "run", "gemm", "--backend", "cpu", "--size", "tiny", "-o", "r.h5"]
+    )
     assert {row["status"] for row in rows("r.h5")} == {"ok"}

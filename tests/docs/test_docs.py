@@ -40,7 +40,9 @@ def test_the_example_suite_runs():
 
 def test_the_reference_is_current():
     Path("list.json").write_text(shakedown("list", "--format", "json").stdout)
-    made = execute(["sh", "-c", '"$@" < list.json', "sh", sys.executable, ROOT / "scripts/reference.py"])
+    made = execute(
+        ["sh", "-c", '"$@" < list.json', "sh", sys.executable, ROOT / "scripts/reference.py"]
+    )
     assert made.stdout == (ROOT / "docs/reference.md").read_text()
 
 

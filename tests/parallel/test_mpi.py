@@ -5,22 +5,39 @@ from pathlib import Path
 
 import h5py
 import pytest
-from conftest import (BUILD, MPIEXEC, command, execute, exported, rows, shakedown,
-                      skip_unless_allowed)
+from conftest import (
+    BUILD,
+    MPIEXEC,
+    command,
+    execute,
+    exported,
+    rows,
+    shakedown,
+    skip_unless_allowed,
+)
 
 TINY = ["run", "--size", "tiny", "-o", "r.h5"]
 
 
 def assert_holds_every_rank(size):
-    assert "DATASET \"measurements\"" in execute(["h5dump", "r.h5"]).stdout
+    assert 'DATASET "measurements"' in execute(["h5dump", "r.h5"]).stdout
     with h5py.File("r.h5") as file:
-        assert dict(file.attrs) == {"format": "shakedown", "format_version": 1, "status": "complete"}
+        assert dict(file.attrs) == {
+            "format": "shakedown",
+            "format_version": 1,
+            "status": "complete",
+        }
         assert list(file["ranks"]["rank"]) == list(range(size))
         table, strings = file["measurements"][:], file["strings"].asstr()[:]
         for step in file["plan"]["step"]:
             assert set(table["rank"][table["step"] == step]) == set(range(size))
         verified = strings[table["benchmark"][strings[table["status"]] == "ok"]]
-        assert {name.split(".")[0] for name in verified} == {"level0", "level1", "level2", "parallel"}
+        assert {name.split(".")[0] for name in verified} == {
+            "level0",
+            "level1",
+            "level2",
+            "parallel",
+        }
 
 
 @pytest.mark.parametrize("backend", ["cpu", "emu"])
@@ -38,26 +55,52 @@ def hosts():
         pytest.skip("the stand-in for ssh is for Open MPI")
     prefix = f"sdtest{os.getpid()}-"
     switch = prefix + "0"
-    steps = [f"netns add {switch}", f"-n {switch} link set lo up", f"-n {switch} link add br type bridge",
-             f"-n {switch} addr add 10.78.0.254/24 dev br", f"-n {switch} link set br up"]
+    steps = [
+        f"netns add {switch}",
+        f"-n {switch} link set lo up",
+        f"-n {switch} link add br type bridge",
+        f"-n {switch} addr add 10.78.0.254/24 dev br",
+        f"-n {switch} link set br up",
+    ]
     for i in range(1, 5):
         host = f"{prefix}{i}"
-        steps += [f"netns add {host}", f"-n {switch} link add p{i} type veth peer name eth0 netns {host}",
-                  f"-n {switch} link set p{i} master br up", f"-n {host} addr add 10.78.0.{i}/24 dev eth0",
-                  f"-n {host} link set eth0 up", f"-n {host} link set lo up"]
+        steps += [
+            f"netns add {host}",
+            f"-n {switch} link add p{i} type veth peer name eth0 netns {host}",
+            f"-n {switch} link set p{i} master br up",
+            f"-n {host} addr add 10.78.0.{i}/24 dev eth0",
+            f"-n {host} link set eth0 up",
+            f"-n {host} link set lo up",
+        ]
     agent = Path("agent")
-    agent.write_text(f'#!/bin/sh\nnumber=${{1##*.}}\nshift\n'
-                     f'exec ip netns exec {prefix}$number unshare --uts sh -c "hostname node$number; $*"\n')
+    agent.write_text(
+        f"#!/bin/sh\nnumber=${{1##*.}}\nshift\n"
+        f'exec ip netns exec {prefix}$number unshare --uts sh -c "hostname node$number; $*"\n'
+    )
     agent.chmod(0o755)
-    settings = {"plm_rsh_agent": agent.resolve(), "plm_rsh_no_tree_spawn": 1, "btl": "self,tcp",
-                "btl_tcp_if_include": "10.78.0.0/24", "oob_tcp_if_include": "10.78.0.0/24",
-                "mpi_yield_when_idle": 1}
+    settings = {
+        "plm_rsh_agent": agent.resolve(),
+        "plm_rsh_no_tree_spawn": 1,
+        "btl": "self,tcp",
+        "btl_tcp_if_include": "10.78.0.0/24",
+        "oob_tcp_if_include": "10.78.0.0/24",
+        "mpi_yield_when_idle": 1,
+    }
     try:
         for step in steps:
             execute(["ip", *step.split()])
-        yield ["ip", "netns", "exec", switch, MPIEXEC, "--bind-to", "none",
-               *(word for name, value in settings.items() for word in ("--mca", name, value)),
-               "--host", ",".join(f"10.78.0.{i}" for i in range(1, 5))]
+        yield [
+            "ip",
+            "netns",
+            "exec",
+            switch,
+            MPIEXEC,
+            "--bind-to",
+            "none",
+            *(word for name, value in settings.items() for word in ("--mca", name, value)),
+            "--host",
+            ",".join(f"10.78.0.{i}" for i in range(1, 5)),
+        ]
     finally:
         for i in range(5):
             execute(["ip", "netns", "del", f"{prefix}{i}"], code=None)
@@ -67,9 +110,16 @@ def test_four_hosts_write_one_file(hosts):
     execute([*hosts, "-n", 4, *command(*TINY, "--backend", "cpu")])
     assert_holds_every_rank(4)
     assert [(rank["host"], rank["device"]) for rank in exported("r.h5")["ranks"]] == [
-        (f"node{i}", 0) for i in range(1, 5)]
-    links = {(row["host"], row["peer_host"], row["link"]) for row in rows("r.h5") if row["scope"] == "link"}
-    assert links == {(f"node{a}", f"node{b}", "inter-node") for a, b in [(1, 3), (2, 4), (3, 1), (4, 2)]}
+        (f"node{i}", 0) for i in range(1, 5)
+    ]
+    links = {
+        (row["host"], row["peer_host"], row["link"])
+        for row in rows("r.h5")
+        if row["scope"] == "link"
+    }
+    assert links == {
+        (f"node{a}", f"node{b}", "inter-node") for a, b in [(1, 3), (2, 4), (3, 1), (4, 2)]
+    }
 
 
 @pytest.mark.parametrize("ranks", [2, 3, 5])
@@ -77,26 +127,46 @@ def test_every_rank_has_a_link_at_awkward_sizes(ranks):
     shakedown(*TINY, "parallel", "--backend", "cpu", "--set", "bytes=1,37,65537", ranks=ranks)
     found = rows("r.h5")
     assert [(row["rank"], row["peer_rank"], row["status"]) for row in found] == [
-        (rank, (rank + ranks // 2) % ranks, "ok") for rank in range(ranks)] * 6
+        (rank, (rank + ranks // 2) % ranks, "ok") for rank in range(ranks)
+    ] * 6
 
 
 def test_the_metrics_follow_osus_formulas():
     shakedown(*TINY, "parallel", "--backend", "cpu", "--set", "bytes=1000", "--passes", 3, ranks=2)
-    samples = {(row["benchmark"], row["metric"]): row["samples"]
-               for row in exported("r.h5")["measurements"] if row["rank"] == 0}
+    samples = {
+        (row["benchmark"], row["metric"]): row["samples"]
+        for row in exported("r.h5")["measurements"]
+        if row["rank"] == 0
+    }
     assert samples["parallel.latency", "latency"] == pytest.approx(
-        [time / 2 * 1e6 for time in samples["parallel.latency", "time"]])
+        [time / 2 * 1e6 for time in samples["parallel.latency", "time"]]
+    )
     assert samples["parallel.bandwidth", "bandwidth"] == pytest.approx(
-        [64 * 1000 / time / 1e9 for time in samples["parallel.bandwidth", "time"]])
+        [64 * 1000 / time / 1e9 for time in samples["parallel.bandwidth", "time"]]
+    )
 
 
 def test_a_damaged_payload_fails_the_links_that_carried_it():
-    shakedown(*TINY, "parallel", "--backend", "cpu", "--set", "bytes=999", ranks=4, code=1,
-              env={"LD_PRELOAD": BUILD / "lib/libsick_network.so"})
-    assert {(row["benchmark"], row["rank"], row["peer_rank"], row["status"])
-            for row in rows("r.h5") if row["status"] != "ok"} == {
+    shakedown(
+        *TINY,
+        "parallel",
+        "--backend",
+        "cpu",
+        "--set",
+        "bytes=999",
+        ranks=4,
+        code=1,
+        env={"LD_PRELOAD": BUILD / "lib/libsick_network.so"},
+    )
+    assert {
+        (row["benchmark"], row["rank"], row["peer_rank"], row["status"])
+        for row in rows("r.h5")
+        if row["status"] != "ok"
+    } == {
         ("parallel.bandwidth", 0, 2, "wrong"),
-        ("parallel.latency", 0, 2, "wrong"), ("parallel.latency", 2, 0, "wrong")}
+        ("parallel.latency", 0, 2, "wrong"),
+        ("parallel.latency", 2, 0, "wrong"),
+    }
 
 
 def test_only_rank_0_speaks():
@@ -109,6 +179,15 @@ def test_an_input_that_differs_on_one_rank_is_refused():
     words = [MPIEXEC]
     for value in "12":
         os.mkdir(value)
-        Path(value, "m.mtx").write_text(f"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 {value}\n")
-        words += ["-n", 1, "-wdir", Path(value).resolve(), *command("run", "spmv", "--input", "m.mtx"), ":"]
+        Path(value, "m.mtx").write_text(
+            f"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 {value}\n"
+        )
+        words += [
+            "-n",
+            1,
+            "-wdir",
+            Path(value).resolve(),
+            *command("run", "spmv", "--input", "m.mtx"),
+            ":",
+        ]
     assert "(rank 1): m.mtx: differs" in execute(words[:-1], code=2).stderr

@@ -78,7 +78,7 @@ TEST(Store, GivesBackAllThatWentIn) {
   EXPECT_TRUE(read.records == written.records);
 }
 
-TEST(Journal, CutOrDamagedAnywhereItGivesOnlyTheWholeRecordsBeforeThat) {
+TEST(Journal, CutOrDamagedAnywhereItGivesOnlyWholeRecords) {
   const ScratchFolder folder;
   Transcript whole;
   produce(whole, 2);
@@ -96,7 +96,10 @@ TEST(Journal, CutOrDamagedAnywhereItGivesOnlyTheWholeRecordsBeforeThat) {
     damaged[length] ^= 0x40;
     Transcript read;
     read_journal(folder.write("damaged", damaged), read);
-    ASSERT_EQ(read.records, cut.records);
+    // The records before the damage, and perhaps those after it; never the damaged one.
+    std::vector<std::string> others = whole.records;
+    others.erase(others.begin() + std::ssize(cut.records));
+    ASSERT_THAT(read.records, ::testing::AnyOf(cut.records, others));
   }
   EXPECT_EQ(before, 3U);
 }
@@ -161,6 +164,33 @@ TEST(RunFile, IsNotResumedOnOtherHostsOrWithOtherCases) {
   EXPECT_THAT([&] { RunFile(path, IfExists::refuse, make_run(2)); },
               ThrowsMessage<UsageError>(HasSubstr("--resume")));
   EXPECT_EQ(contents(journal_path(path)), journal);
+}
+
+TEST(RunFile, AJournalDamagedDuringTheRunIsKeptAndCostsOneCase) {
+  const ScratchFolder folder;
+  const std::string path = folder.path("r.h5");
+  RunFile file(path, IfExists::refuse, make_run(2));
+  file.add_case(make_case(0));
+  std::fstream(journal_path(path)).seekp(-1, std::ios::end) << '!';
+  file.add_case(make_case(1));
+  EXPECT_THAT([&] { file.finish(); }, ThrowsMessage<Error>(HasSubstr("damaged")));
+  Tally tally;
+  read_results(path, tally);
+  EXPECT_TRUE(tally.is_due("run", 0));
+  EXPECT_FALSE(tally.is_due("run", 1));
+}
+
+TEST(RunFile, ADeviceThatIsLostBeforeAResumeFailsTheRun) {
+  const ScratchFolder folder;
+  const std::string path = folder.path("r.h5");
+  RunFile(path, IfExists::refuse, make_run(2)).add_case(make_case(0));
+  RunRecord now = make_run(2);
+  now.ranks[1].problem = "it fell off the bus";
+  RunFile(path, IfExists::resume, now).add_case(make_case(1));
+  Overview overview(false);
+  read_results(path, overview);
+  EXPECT_THAT(overview.text(Painter(false)),
+              HasSubstr("no device: n2 (rank 1): it fell off the bus\nFAILED"));
 }
 
 TEST(RunFile, AnotherRunsJournalDoesNotHideTheFile) {

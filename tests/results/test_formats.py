@@ -12,13 +12,17 @@ import h5py
 import pytest
 from conftest import BRIEF, ROOT, execute, exported, shakedown
 
-FIELDS = ("run attempt backend benchmark params metric unit better scope rank host device device_name "
-          "peer_rank peer_host peer_device link status message value min max stddev count").split()
+FIELDS = (
+    "run attempt backend benchmark params metric unit better scope rank host device device_name "
+    "peer_rank peer_host peer_device link status message value min max stddev count"
+).split()
 STORED = ROOT / "tests/results/stored"
 
 
 def csv_rows(path, **options):
-    return list(csv.DictReader(io.StringIO(shakedown("export", path, "--format", "csv", **options).stdout)))
+    return list(
+        csv.DictReader(io.StringIO(shakedown("export", path, "--format", "csv", **options).stdout))
+    )
 
 
 def test_hdf5_csv_and_json_agree():
@@ -26,18 +30,35 @@ def test_hdf5_csv_and_json_agree():
     in_json, in_csv = exported("r.h5")["measurements"], csv_rows("r.h5")
     assert list(in_csv[0]) == FIELDS and list(in_json[0]) == [*FIELDS, "samples"]
     with h5py.File("r.h5") as file:
-        assert set(file) == {"runs", "ranks", "plan", "measurements", "samples", "summary", "series", "strings"}
+        assert set(file) == {
+            "runs",
+            "ranks",
+            "plan",
+            "measurements",
+            "samples",
+            "summary",
+            "series",
+            "strings",
+        }
         assert all(file[name].compression == "gzip" for name in file)
         strings, table = file["strings"].asstr()[:], file["measurements"]
         assert len(set(strings)) == len(strings)
         for stored, from_csv, from_json in zip(table, in_csv, in_json, strict=True):
             first = stored["first_sample"]
             samples = from_json.pop("samples")
-            assert samples == list(file["samples"][max(first, 0):max(first, 0) + int(stored["count"])])
-            assert from_json["value"] == (pytest.approx(statistics.median(samples)) if samples else None)
-            from_json["params"] = ",".join(f"{key}={value}" for key, value in from_json["params"].items())
+            assert samples == list(
+                file["samples"][max(first, 0) : max(first, 0) + int(stored["count"])]
+            )
+            assert from_json["value"] == (
+                pytest.approx(statistics.median(samples)) if samples else None
+            )
+            from_json["params"] = ",".join(
+                f"{key}={value}" for key, value in from_json["params"].items()
+            )
             for name, value in from_json.items():
-                cell = strings[stored[name]] if name in table.attrs["text_columns"] else stored[name]
+                cell = (
+                    strings[stored[name]] if name in table.attrs["text_columns"] else stored[name]
+                )
                 if value is None:
                     assert from_csv[name] in ("", "-1") and (cell in ("", -1) or cell != cell)
                 else:
@@ -45,15 +66,24 @@ def test_hdf5_csv_and_json_agree():
         values = [row["value"] for row in in_json if row["metric"] == "bandwidth" and row["value"]]
         summary = file["summary"][0]
         assert (summary["min"], summary["max"], summary["worst_rank"]) == (
-            min(values), max(values), values.index(min(values)))
+            min(values),
+            max(values),
+            values.index(min(values)),
+        )
 
 
 def test_a_locale_with_a_decimal_comma_changes_nothing():
-    Path("comma").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
-    Path("map").write_text("CHARMAP\n" + "".join(f"<U{c:04X}> \\x{c:02x}\n" for c in range(128)) + "END CHARMAP\n")
+    Path("comma").write_text(
+        'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
+    )
+    Path("map").write_text(
+        "CHARMAP\n" + "".join(f"<U{c:04X}> \\x{c:02x}\n" for c in range(128)) + "END CHARMAP\n"
+    )
     execute(["localedef", "-c", "-i", "./comma", "-f", "./map", "./de"], code=None)
     env = {"LOCPATH": os.getcwd(), "LC_ALL": "", "LANG": "C", "LC_NUMERIC": "de"}
-    assert execute(["env", *(f"{k}={v}" for k, v in env.items()), "printf", "%.1f", 1]).stdout == "1,0"
+    assert (
+        execute(["env", *(f"{k}={v}" for k, v in env.items()), "printf", "%.1f", 1]).stdout == "1,0"
+    )
     shakedown(*BRIEF, "--timeout", "10.5s", "-o", "r.h5", env=env)
     for arguments in (["show"], ["export", "--format", "csv"], ["export", "--format", "json"]):
         assert shakedown(*arguments, "r.h5", env=env).stdout == shakedown(*arguments, "r.h5").stdout
@@ -77,13 +107,25 @@ def test_settings_are_recorded_without_secrets():
 @pytest.mark.parametrize("arguments", [["show"], ["export", "--format", "json", "-o", "out"]])
 def test_a_file_that_is_not_whole_results_is_refused(arguments):
     whole = (STORED / "v1.h5").read_bytes()
-    for name, content in {"empty": b"", "text": b"hello\n", "cut": whole[:len(whole) // 2], "newer": whole}.items():
+    for name, content in {
+        "empty": b"",
+        "text": b"hello\n",
+        "cut": whole[: len(whole) // 2],
+        "newer": whole,
+    }.items():
         Path(name).write_bytes(content)
     with h5py.File("newer", "r+") as file:
         file.attrs["format_version"] = 2
     h5py.File("foreign", "w").close()
-    for name, cause in {"empty": "is empty", "text": "not a results file", "cut": "damaged", "absent": "No such",
-                        "newer": "format_version 2", "foreign": "not a file of shakedown's", ".": "folder"}.items():
+    for name, cause in {
+        "empty": "is empty",
+        "text": "not a results file",
+        "cut": "damaged",
+        "absent": "No such",
+        "newer": "format_version 2",
+        "foreign": "not a file of shakedown's",
+        ".": "folder",
+    }.items():
         result = shakedown(*arguments, name, code=2)
         assert result.stderr.startswith(f"shakedown: {name}: ") and cause in result.stderr
         assert result.stderr.count("\n") == 1 and result.stdout == "" and not Path("out").exists()
@@ -103,7 +145,10 @@ def test_a_damaged_file_is_refused_or_read_unchanged():
 
 
 def test_files_of_version_1_open_whole():
-    assert shakedown("export", STORED / "v1.h5", "--format", "csv").stdout == (STORED / "v1.csv").read_text()
+    assert (
+        shakedown("export", STORED / "v1.h5", "--format", "csv").stdout
+        == (STORED / "v1.csv").read_text()
+    )
     shutil.copy(STORED / "v1.journal", "r.h5.journal")
     assert exported("r.h5") == exported(STORED / "v1.h5")
     assert "level0.stream" in shakedown("run", "--suite", STORED / "v1.toml", "--dry-run").stdout

@@ -98,13 +98,21 @@ TEST(ChooseGpus, RanksTakeDevicesInPciOrderWhateverTheDriversOrder) {
 }
 
 TEST(ChooseGpus, TheListTakesNodeIndicesUuidsAndAddresses) {
-  const auto chosen =
-      choose_gpus(seeing({1, 2, 3}), "auto", {"3", "gpu-89", "0000:12:00.0", "0"}, {});
-  ASSERT_EQ(chosen.size(), 4U);
+  const auto chosen = choose_gpus(seeing({1, 2, 3}), "auto", {"3", "gpu-89", "0000:12:00.0"}, {});
+  ASSERT_EQ(chosen.size(), 3U);
   EXPECT_EQ(chosen[0].uuid, gpu(3).uuid);
   EXPECT_EQ(chosen[1].uuid, gpu(1).uuid);
   EXPECT_EQ(chosen[2].uuid, gpu(2).uuid);
-  EXPECT_THAT(chosen[3].problem, HasSubstr("there are 1, 2, 3"));
+  EXPECT_THAT([] { choose_gpus(seeing({1, 2, 3}), "auto", {"1", "0"}, local_rank(0)); },
+              ::testing::ThrowsMessage<UsageError>(HasSubstr("there are 1, 2, 3")));
+}
+
+TEST(ChooseGpus, OneThatTheDriverHasLostIsStillTakenAndIsNamedByItsAddress) {
+  Sight sight = seeing({0, 2, 3});
+  sight.expected["cuda"] = 4;
+  const DeviceInfo lost = choose_gpus(sight, "auto", {}, local_rank(3)).at(0);
+  EXPECT_THAT(lost.problem, HasSubstr("3 of the 4 GPUs"));
+  EXPECT_EQ(lost.pci_address, gpu(1).pci_address);
 }
 
 TEST(ChooseGpus, AGrantedGpuThatCannotBeUsedIsNotReplacedByTheCpu) {

@@ -4,13 +4,24 @@ import os
 import resource
 import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
 import h5py
 import pytest
-from conftest import (BRIEF, BUILD, FAULTS, command, execute, exported, rows, shakedown,
-                      skip_unless_allowed, wait_for)
+from conftest import (
+    BRIEF,
+    BUILD,
+    FAULTS,
+    command,
+    execute,
+    exported,
+    rows,
+    shakedown,
+    skip_unless_allowed,
+    wait_for,
+)
 
 FAULTY = ["run", "test.faulty", *FAULTS, "--backend", "cpu", "--size", "tiny", "-o", "r.h5"]
 TRACED = {"SHAKEDOWN_TRACE": "trace"}
@@ -33,20 +44,34 @@ def children(pid):
     return [int(child) for child in execute(["pgrep", "-P", pid], code=None).stdout.split()]
 
 
-@pytest.mark.parametrize("fault, status, cause", [
-    ("wrong", "wrong", "out[1] is 3, expected 2"),
-    ("crash", "crashed", "signal 11"),
-    ("exit", "crashed", "exited with code 0"),
-    ("hang", "timeout", "after 2 s"),
-    ("early_hang", "timeout", "after 2 s"),
-    ("allocation", "error", "cannot allocate"),
-    ("device", "error", "fell off the bus"),
-])
+@pytest.mark.parametrize(
+    "fault, status, cause",
+    [
+        ("wrong", "wrong", "out[1] is 3, expected 2"),
+        ("crash", "crashed", "signal 11"),
+        ("exit", "crashed", "exited with code 0"),
+        ("hang", "timeout", "after 2 s"),
+        ("early_hang", "timeout", "after 2 s"),
+        ("allocation", "error", "cannot allocate"),
+        ("device", "error", "fell off the bus"),
+    ],
+)
 @pytest.mark.parametrize("victim", [0, 2])
 def test_a_fault_on_one_rank_of_four_costs_its_row(fault, status, cause, victim):
-    result = shakedown(*FAULTY, "stream", "parallel.latency", "--set", f"fault={fault},none",
-                       "--set", "kernel=copy", "--timeout", "2s",
-                       ranks=4, env={"SHAKEDOWN_FAULTY": victim}, code=1)
+    result = shakedown(
+        *FAULTY,
+        "stream",
+        "parallel.latency",
+        "--set",
+        f"fault={fault},none",
+        "--set",
+        "kernel=copy",
+        "--timeout",
+        "2s",
+        ranks=4,
+        env={"SHAKEDOWN_FAULTY": victim},
+        code=1,
+    )
     found = rows("r.h5")
     [bad] = [row for row in found if row["status"] != "ok"]
     assert (bad["rank"], bad["status"], bad["params"]["fault"]) == (victim, status, fault)
@@ -58,16 +83,39 @@ def test_a_fault_on_one_rank_of_four_costs_its_row(fault, status, cause, victim)
 
 def test_without_a_launcher_one_bad_gpu_of_three_costs_its_row():
     arguments = [word if word != "cpu" else "emu" for word in FAULTY]
-    shakedown(*arguments, "--set", "fault=hang,crash,none", "--timeout", "2s", code=1,
-              env={"SHAKEDOWN_EMU_DEVICES": 3, "SHAKEDOWN_FAULTY": "0000:a0:00.0"})
+    shakedown(
+        *arguments,
+        "--set",
+        "fault=hang,crash,none",
+        "--timeout",
+        "2s",
+        code=1,
+        env={"SHAKEDOWN_EMU_DEVICES": 3, "SHAKEDOWN_FAULTY": "0000:a0:00.0"},
+    )
     assert [(row["device"], row["status"]) for row in rows("r.h5")] == [
-        (0, "timeout"), (1, "ok"), (2, "ok"), (0, "crashed"), (1, "ok"), (2, "ok"),
-        (0, "ok"), (1, "ok"), (2, "ok")]
+        (0, "timeout"),
+        (1, "ok"),
+        (2, "ok"),
+        (0, "crashed"),
+        (1, "ok"),
+        (2, "ok"),
+        (0, "ok"),
+        (1, "ok"),
+        (2, "ok"),
+    ]
 
 
 def test_a_device_that_keeps_failing_is_given_up_and_its_cases_are_marked():
-    shakedown(*FAULTY, "--set", "fault=crash", "--set", "id=1,2,3,4,5",
-              ranks=2, env={"SHAKEDOWN_FAULTY": 1}, code=1)
+    shakedown(
+        *FAULTY,
+        "--set",
+        "fault=crash",
+        "--set",
+        "id=1,2,3,4,5",
+        ranks=2,
+        env={"SHAKEDOWN_FAULTY": 1},
+        code=1,
+    )
     found = rows("r.h5")
     assert [row["status"] for row in found[1::2]] == ["crashed"] * 3 + ["error"] * 2
     assert "not run, after 3 failures" in found[-1]["message"]
@@ -75,15 +123,30 @@ def test_a_device_that_keeps_failing_is_given_up_and_its_cases_are_marked():
 
 
 def test_a_worker_that_cannot_be_killed_is_left_behind_and_the_summary_is_printed():
-    result = shakedown(*FAULTY, "--set", "fault=hang,none", "--timeout", "1s", ranks=1, code=1,
-                       env={**SICK, **TRACED, "SHAKEDOWN_SICK": "unkillable", "SHAKEDOWN_FAULTY": 0})
+    result = shakedown(
+        *FAULTY,
+        "--set",
+        "fault=hang,none",
+        "--timeout",
+        "1s",
+        ranks=1,
+        code=1,
+        env={**SICK, **TRACED, "SHAKEDOWN_SICK": "unkillable", "SHAKEDOWN_FAULTY": 0},
+    )
     assert "FAILED: 1 verified, 1 failed" in result.stdout
     wait_for(lambda: not any(is_running(pid) for _, _, pid in trace()))
 
 
 def test_workers_meet_before_any_is_timed():
-    shakedown(*FAULTY, "--set", "fault=slow_set_up", "--set", "seconds=0.3",
-              ranks=3, env={**TRACED, "SHAKEDOWN_FAULTY": 1})
+    shakedown(
+        *FAULTY,
+        "--set",
+        "fault=slow_set_up",
+        "--set",
+        "seconds=0.3",
+        ranks=3,
+        env={**TRACED, "SHAKEDOWN_FAULTY": 1},
+    )
     assert [event for event, _, _ in trace()][:4] == ["set-up"] * 3 + ["start"]
 
 
@@ -92,37 +155,93 @@ def test_stagger_times_one_at_a_time_and_waiting_is_no_timeout():
     assert [event for event, _, _ in trace()] == ["set-up"] * 4 + ["start", "end"] * 4
 
 
+def test_time_spent_suspended_is_no_timeout():
+    with subprocess.Popen(
+        command(*FAULTY, "--set", "seconds=0.5", "--timeout", "2s", env=TRACED)
+    ) as job:
+        wait_for(lambda: len(trace()) >= 2)
+        for number, seconds in ((signal.SIGSTOP, 2.5), (signal.SIGCONT, 0.1)):
+            os.kill(job.pid, number)
+            os.kill(trace()[0][2], signal.SIGSTOP)
+            time.sleep(seconds)
+        os.kill(trace()[0][2], signal.SIGCONT)
+        assert job.wait(30) == 0
+
+
 def test_a_rank_that_cannot_set_up_an_mpi_case_hangs_nobody():
-    shakedown("run", "test.faulty_rank", *FAULTY[2:], "--set", "fault=allocation,wrong,none",
-              ranks=3, env={"SHAKEDOWN_FAULTY": 1}, code=1)
+    shakedown(
+        "run",
+        "test.faulty_rank",
+        *FAULTY[2:],
+        "--set",
+        "fault=allocation,wrong,none",
+        ranks=3,
+        env={"SHAKEDOWN_FAULTY": 1},
+        code=1,
+    )
     assert [row["status"] for row in rows("r.h5")] == [
-        "skipped", "error", "skipped", "ok", "wrong", "ok", "ok", "ok", "ok"]
+        "skipped",
+        "error",
+        "skipped",
+        "ok",
+        "wrong",
+        "ok",
+        "ok",
+        "ok",
+        "ok",
+    ]
 
 
 def test_an_mpi_case_that_hangs_ends_the_job_with_its_results():
-    result = shakedown("run", "test.faulty_rank", *FAULTY[2:], "--set", "fault=none,hang,wrong",
-                       "--timeout", "1s", ranks=2, env={"SHAKEDOWN_FAULTY": 1}, code=1)
+    result = shakedown(
+        "run",
+        "test.faulty_rank",
+        *FAULTY[2:],
+        "--set",
+        "fault=none,hang,wrong",
+        "--timeout",
+        "1s",
+        ranks=2,
+        env={"SHAKEDOWN_FAULTY": 1},
+        code=1,
+    )
     assert [(row["status"], row["scope"]) for row in rows("r.h5")] == [
-        ("ok", "device"), ("ok", "device"), ("timeout", "job")]
+        ("ok", "device"),
+        ("ok", "device"),
+        ("timeout", "job"),
+    ]
     assert "not run: test.faulty_rank fault=wrong" in result.stdout
 
 
-@pytest.mark.parametrize("ranks, number, whole_job", [
-    (4, signal.SIGTERM, False), (4, signal.SIGKILL, False),
-    (4, signal.SIGTERM, True), (4, signal.SIGKILL, True),
-    (0, signal.SIGTERM, False), (0, signal.SIGINT, True), (0, signal.SIGKILL, False),
-])
+@pytest.mark.parametrize(
+    "ranks, number, whole_job",
+    [
+        (4, signal.SIGTERM, False),
+        (4, signal.SIGKILL, False),
+        (4, signal.SIGTERM, True),
+        (4, signal.SIGKILL, True),
+        (0, signal.SIGTERM, False),
+        (0, signal.SIGINT, True),
+        (0, signal.SIGKILL, False),
+    ],
+)
 def test_a_killed_job_keeps_its_cases_and_resumes_with_the_rest(ranks, number, whole_job):
     # The third case hangs on one device until the job is killed, and not when it is resumed.
     arguments = [word if word != "cpu" else "emu" for word in FAULTY]
-    Path("s.toml").write_text("".join(
-        f"[[case]]\nbenchmark = 'test.faulty'\nset = {{ id = {case}, fault = '{fault}' }}\n"
-        for case, fault in enumerate(["none", "none", "hang", "none"], 1)))
+    Path("s.toml").write_text(
+        "".join(
+            f"[[case]]\nbenchmark = 'test.faulty'\nset = {{ id = {case}, fault = '{fault}' }}\n"
+            for case, fault in enumerate(["none", "none", "hang", "none"], 1)
+        )
+    )
     arguments += ["--suite", "s.toml"]
     env = {**TRACED, "SHAKEDOWN_EMU_DEVICES": 4}
-    with subprocess.Popen(command(*arguments, ranks=ranks, env={**env, "SHAKEDOWN_FAULTY": "0000:a1:00.0"}),
-                          stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as job:
+    with subprocess.Popen(
+        command(*arguments, ranks=ranks, env={**env, "SHAKEDOWN_FAULTY": "0000:a1:00.0"}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as job:
         wait_for(lambda: sum(event[:2] == ("start", 3) for event in trace()) == 4)
         workers = {pid for _, _, pid in trace()}
         below = [*workers, *(children(job.pid) if ranks else [])]
@@ -133,8 +252,14 @@ def test_a_killed_job_keeps_its_cases_and_resumes_with_the_rest(ranks, number, w
     assert code != 0 and (ranks or number == signal.SIGKILL or code == 3)
     wait_for(lambda: not any(map(is_running, below)))
 
-    assert Counter((row["params"]["id"], row["status"]) for row in rows("r.h5")) == {(1, "ok"): 4, (2, "ok"): 4}
-    assert "INCOMPLETE: 8 verified, 0 failed, 0 skipped; partial, with 2 cases" in shakedown("show", "r.h5").stdout
+    assert Counter((row["params"]["id"], row["status"]) for row in rows("r.h5")) == {
+        (1, "ok"): 4,
+        (2, "ok"): 4,
+    }
+    assert (
+        "INCOMPLETE: 8 verified, 0 failed, 0 skipped; partial, with 2 cases"
+        in shakedown("show", "r.h5").stdout
+    )
     with h5py.File("r.h5") as file:
         assert file.attrs["status"] == "partial"
     assert "--resume" in shakedown(*arguments, ranks=ranks, env=env, code=2).stderr
@@ -165,8 +290,11 @@ def test_two_runs_cannot_write_one_file():
 
 def test_a_journal_that_cannot_grow_stops_the_run_and_keeps_its_cases():
     arguments = [*FAULTY, "--passes", "2000", "--set", "id=" + ",".join(map(str, range(1, 11)))]
-    result = shakedown(*arguments, code=3,
-                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)))
+    result = shakedown(
+        *arguments,
+        code=3,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000)),
+    )
     assert "--resume" in result.stderr and len(rows("r.h5")) == 6
     shakedown(*arguments, "--resume")
     assert [row["params"]["id"] for row in rows("r.h5")] == list(range(1, 11))
@@ -185,7 +313,9 @@ def test_on_a_full_disk_the_cases_survive_in_the_journal():
 
 def test_it_works_where_files_cannot_be_locked():
     env = {**SICK, "SHAKEDOWN_SICK": "no_locks"}
-    locking = execute(["env", *(f"{k}={v}" for k, v in env.items()), "flock", "x", "true"], code=None)
+    locking = execute(
+        ["env", *(f"{k}={v}" for k, v in env.items()), "flock", "x", "true"], code=None
+    )
     assert locking.returncode != 0
     shakedown(*BRIEF, "-o", "r.h5", "--dump", "d.h5", env=env)
     assert "OK: 1 verified" in shakedown("show", "r.h5", env=env).stdout

@@ -20,13 +20,44 @@ def test_the_bundle_runs_in_an_empty_chroot():
 
     def inside(*words):
         script = 'for f in proc sys dev; do mount --rbind /$f root/$f; done; exec env -i "$@"'
-        return execute(["unshare", "--mount", "sh", "-c", script, "sh", shutil.which("chroot"), "root", *words],
-                       timeout=480)
+        return execute(
+            [
+                "unshare",
+                "--mount",
+                "sh",
+                "-c",
+                script,
+                "sh",
+                shutil.which("chroot"),
+                "root",
+                *words,
+            ],
+            timeout=480,
+        )
 
     programs = Path("/opt/shakedown-bundle/bin")
-    result = inside(programs / "mpirun", "-np", 4, programs / "shakedown", "run", "--backend", "cpu",
-                    "--size", "tiny", "-o", "/r.h5")
+    result = inside(
+        programs / "mpirun",
+        "-np",
+        4,
+        programs / "shakedown",
+        "run",
+        "--backend",
+        "cpu",
+        "--size",
+        "tiny",
+        "-o",
+        "/r.h5",
+    )
     assert "does not drive a fabric" in result.stderr
-    assert {(row["rank"], row["status"]) for row in rows("root/r.h5") if row["benchmark"] != "level0.bus"} == {
-        (rank, "ok") for rank in range(4)}
-    assert inside(programs / "selftest", "--backend", "cpu", "--size", "tiny").stdout.count("\npassed: ") == 3
+    assert {
+        (row["rank"], row["status"])
+        for row in rows("root/r.h5")
+        if row["benchmark"] != "level0.bus"
+    } == {(rank, "ok") for rank in range(4)}
+    assert (
+        inside(programs / "selftest", "--backend", "cpu", "--size", "tiny").stdout.count(
+            "\npassed: "
+        )
+        == 3
+    )
