@@ -52,13 +52,13 @@ configure() {
     cmake -S "$root" "${generator[@]}" --preset "$@" >&2
 }
 
-# build_targets [TARGET...]
+# build_targets TARGET...
 build_targets() {
   # A login node has many cores and many users.
   local cores
   cores=$(nproc)
   cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$((cores < 16 ? cores : 16))}" \
-    --target "${@:-all}" >&2
+    --target "$@" >&2
 }
 
 # The value of a variable in CMake's cache, if there is one.

@@ -188,7 +188,7 @@ TEST_F(PublicMatrices, InvalidOrAmbiguousOnesAreRefusedWithLineAndCause) {
       {"oddities/ss_a2", ":9: row 0 is outside 1..2; Matrix Market counts from 1"},
   };
   for (const auto& [name, cause] : causes) {
-    EXPECT_THAT(refusal_of_file(path(name)), HasSubstr(name + ".mtx" + cause));
+    EXPECT_THAT(refusal_of_file(path(name)), HasSubstr((name + ".mtx").append(cause)));
   }
 }
 

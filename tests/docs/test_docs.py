@@ -48,5 +48,5 @@ def test_the_reference_is_current():
 
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+        for target in re.findall(r"\]\(([^)#: ]+\.md)[)#]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"

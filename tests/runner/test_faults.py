@@ -303,7 +303,8 @@ def test_a_journal_that_cannot_grow_stops_the_run_and_keeps_its_cases():
 def test_on_a_full_disk_the_cases_survive_in_the_journal():
     skip_unless_allowed("unshare", "--mount", "true")
     os.mkdir("small")
-    script = 'mount -t tmpfs -o size=200k none small && cd small; "$@"; code=$?; cp -a . ../kept; exit $code'
+    script = "mount -t tmpfs -o size=200k none small && cd small || exit; "
+    script += '"$@"; code=$?; cp -a . ../kept; exit $code'
     arguments = [*FAULTY, "--passes", "2000", "--set", "id=1,2,3,4,5,6,7,8,9"]
     result = execute(["unshare", "--mount", "sh", "-c", script, "sh", *command(*arguments)], code=3)
     assert "No space left" in result.stderr and "INCOMPLETE" in result.stdout
