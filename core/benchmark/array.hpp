@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/base/complex.hpp"
 #include "core/cpu/threads.hpp"
 #include "core/device/buffer.hpp"
 
@@ -22,19 +23,25 @@ struct Shape {
 };
 
 struct ElementType {
-  enum class Kind { floating, signed_integer, unsigned_integer };
+  enum class Kind { floating, signed_integer, unsigned_integer, complex };
   Kind kind;
   Count bytes;
 
   template <typename T>
   static constexpr ElementType of() {
-    static_assert(std::is_arithmetic_v<T>, "named arrays hold plain numbers");
+    static_assert(std::is_arithmetic_v<T> || is_complex<T>, "named arrays hold plain numbers");
+    if (is_complex<T>) return {Kind::complex, sizeof(T)};
     if (std::is_floating_point_v<T>) return {Kind::floating, sizeof(T)};
     return {std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer, sizeof(T)};
   }
 
+  /// The type of a complex number's two parts. Any other number is its own one part.
+  constexpr ElementType part() const {
+    return kind == Kind::complex ? ElementType{Kind::floating, bytes / 2} : *this;
+  }
+
   /// All ones is a NaN; for an integer it would be -1, which is often a right answer.
-  constexpr unsigned char poison() const { return kind == Kind::floating ? 0xFF : 0xA5; }
+  constexpr unsigned char poison() const { return part().kind == Kind::floating ? 0xFF : 0xA5; }
 };
 
 /// A named array of a case, with its type erased.

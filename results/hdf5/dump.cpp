@@ -18,11 +18,21 @@ hid_t native_type(ElementType type) {
   return is_signed ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64;
 }
 
+/// To h5py, a compound of `r` and `i` is a complex number.
+hdf5::Handle stored_type(ElementType type) {
+  const hid_t part = native_type(type.part());
+  if (type.kind != ElementType::Kind::complex) return hdf5::Handle(H5Tcopy(part));
+  hdf5::Handle pair(H5Tcreate(H5T_COMPOUND, type.bytes));
+  hdf5::check(H5Tinsert(pair, "r", 0, part));
+  hdf5::check(H5Tinsert(pair, "i", type.part().bytes, part));
+  return pair;
+}
+
 void write_array(hid_t file, const Array& array) {
   const std::vector<hsize_t> extents(array.shape().extents.begin(), array.shape().extents.end());
   const hdf5::Handle space(
       H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
-  const hid_t type = native_type(array.type());
+  const hdf5::Handle type = stored_type(array.type());
   hdf5::Handle dataset(
       H5Dcreate2(file, array.name().c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
   HostVector<char> host(array.shape().size() * array.type().bytes);

@@ -73,9 +73,10 @@ OnEachBackend::Arrays OnEachBackend::arrays_of(const std::string& benchmark,
                                                const std::vector<std::string>& files) const {
   Arrays arrays;
   const auto keep = [&](const Array& array) {
-    with_type(array.type(), [&]<typename T>(T) {
-      std::vector<T> values(array.shape().size());
-      array.copy_to(values.data(), {0, values.size()});
+    // A complex number becomes its real part and then its imaginary part.
+    with_type(array.type().part(), [&]<typename T>(T) {
+      std::vector<T> values(array.shape().size() * array.type().bytes / sizeof(T));
+      array.copy_to(values.data(), {0, array.shape().size()});
       arrays[array.name()].assign(values.begin(), values.end());
     });
   };
@@ -89,10 +90,11 @@ CaseHooks corrupting(const std::string& output, Count index,
                      const std::function<double(double)>& change) {
   return {.before_verifying = [=](const Array& array) {
     if (array.name() != output) return;
-    with_type(array.type(), [&]<typename T>(T value) {
-      array.copy_to(&value, {index, index + 1});
-      value = static_cast<T>(change(static_cast<double>(value)));
-      array.copy_from(&value, {index, index + 1});
+    with_type(array.type().part(), [&]<typename T>(T) {
+      T parts[2] = {};  // of a complex number, the real part changes
+      array.copy_to(parts, {index, index + 1});
+      parts[0] = static_cast<T>(change(static_cast<double>(parts[0])));
+      array.copy_from(parts, {index, index + 1});
     });
   }};
 }
