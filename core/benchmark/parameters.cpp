@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -94,12 +95,17 @@ std::string Parameter::parse(std::string_view text) const {
     return value && static_cast<double>(*value) >= least && static_cast<double>(*value) <= most;
   };
   if (kind == Kind::count) {
-    if (const auto value = parse_count(text); in_range(value)) return std::to_string(*value);
+    const auto value = parse_count(text);
+    if (in_range(value) && (!power_of_two || std::has_single_bit(*value))) {
+      return std::to_string(*value);
+    }
   } else if (const auto value = parse_real(text); in_range(value)) {
     return fmt::format("{}", *value);
   }
-  throw UsageError(fmt::format("{} must be a {}number from {} to {}, not '{}'", name,
-                               kind == Kind::count ? "whole " : "", least, most, printable(text)));
+  const char* const number = kind == Kind::count ? "whole number" : "number";
+  throw UsageError(fmt::format("{} must be a {} from {} to {}, not '{}'", name,
+                               power_of_two ? "power of two" : number, least, most,
+                               printable(text)));
 }
 
 Parameter choice(std::string name, std::string help, std::vector<std::string> choices,
@@ -121,6 +127,7 @@ Parameter count(std::string name, std::string help, const Sizes& sizes) {
   Parameter made =
       sweep(std::move(name), std::move(help),
             {{sizes.tiny}, {sizes.small}, {sizes.medium}, {sizes.large}, sizes.least, sizes.most});
+  made.power_of_two = sizes.power_of_two;
   made.automatic = sizes.automatic;
   if (made.automatic) made.defaults.back() = {"auto"};
   return made;

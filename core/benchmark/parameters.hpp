@@ -64,6 +64,7 @@ struct Parameter {
   std::vector<std::string> choices;
   double least = 0;
   double most = 0;
+  bool power_of_two = false;
   /// The values swept when the user sets none, by Size. "auto" stands for `automatic`.
   std::array<std::vector<std::string>, size_names.size()> defaults;
   Automatic automatic;
@@ -88,6 +89,7 @@ struct Sizes {
   Parameter::Automatic automatic;  ///< medium, if absent
   Count least = 1;
   Count most = Count{1} << 40U;
+  bool power_of_two = false;  ///< other values are refused
 };
 Parameter count(std::string name, std::string help, const Sizes& sizes);
 

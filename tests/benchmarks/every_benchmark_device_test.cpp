@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "tests/support/devices.hpp"
 
@@ -54,7 +55,8 @@ TEST_P(EveryBenchmark, PassesAtAwkwardSizes) {
       if (parameter.kind != Parameter::Kind::count) continue;
       // One, a prime, one past a block, and one past whatever the tiny size is a multiple of.
       const Count tiny = std::stoul(parameter.defaults.front().back());
-      for (const Count size : {Count{1}, Count{37}, Count{257}, tiny + 1}) {
+      for (const Count awkward : {Count{1}, Count{37}, Count{257}, tiny + 1}) {
+        const Count size = parameter.power_of_two ? std::bit_ceil(awkward) : awkward;
         const auto value = static_cast<double>(size);
         if (value < parameter.least || value > parameter.most) continue;
         if (is_emulated() && size > 2 * tiny + 1) continue;
