@@ -151,14 +151,15 @@ __device__ __forceinline__ void join_passes(Complex<T> (&v)[Tile::elements], con
                                             Count line, unsigned rank) {
   const unsigned k = static_cast<unsigned>(line) & ((1U << pass.span_bits) - 1);
   const unsigned power = k << (pass.stride_bits - pass.span_bits);
+  const unsigned step = power * Tile::line_threads;
+  static_assert(Tile::elements == 8);
   Complex<T> factors[Tile::elements];
   factors[0] = pass.root(power * rank);
+  factors[1] = factors[0] * pass.root(step);
   SHAKEDOWN_UNROLL
-  for (unsigned known = 1; known < Tile::elements; known *= 2) {
-    const Complex<T> step = pass.root(power * known * Tile::line_threads);
-    SHAKEDOWN_UNROLL
-    for (unsigned i = 0; i < known; ++i) factors[known + i] = factors[i] * step;
-  }
+  for (unsigned i = 2; i < 4; ++i) factors[i] = factors[i - 2] * pass.root(2 * step);
+  SHAKEDOWN_UNROLL
+  for (unsigned i = 4; i < 8; ++i) factors[i] = factors[i - 4] * pass.root(4 * step);
   SHAKEDOWN_UNROLL
   for (unsigned i = 0; i < Tile::elements; ++i) v[i] = v[i] * factors[i];
 }
@@ -189,7 +190,9 @@ __global__ void __launch_bounds__(Tile::threads) pass_kernel(Pass<T> pass, Count
     const Complex<T> value = from[i * Tile::line_threads << read_bits];
     v[i] = {value.re, value.im * pass.sign};
   }
-  if (write_bits > 0) join_passes<Tile>(v, pass, line, reader.rank);
+  if constexpr (Tile::split) {
+    if (pass.span_bits > 0) join_passes<Tile>(v, pass, line, reader.rank);
+  }
 
   run_stages<Tile, 1>(v, pass.twiddles, reader, writer);
 
