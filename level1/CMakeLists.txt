@@ -1,4 +1,5 @@
 shakedown_tier(level1)
 shakedown_benchmark(fft VENDOR fft)
 shakedown_benchmark(gemm VENDOR blas)
+shakedown_benchmark(reduction VENDOR prim)
 shakedown_benchmark(spmv)

@@ -1,0 +1,40 @@
+#include "level1/reduction/reduction.hpp"
+
+#include "core/benchmark/case.hpp"
+#include "level1/reduction/exact_terms.hpp"
+
+namespace shakedown::reduction {
+namespace {
+
+template <typename T>
+void run_reduction(Case& test) {
+  const Count n = test.count("n");
+  const auto reduce = test.kernel<Reduce<T>>(n);
+  const ExactTerms<T> terms(n, test.random("input"));
+  const auto input = test.input<T>("input", n, terms);
+  const auto output = test.output<T>("output", 1);
+
+  const Timing time = test.time([&](Stream& stream) { reduce(input, output, stream); });
+
+  const Expected sum{.value = static_cast<double>(terms.sum({0, n})), .tolerance = 0};
+  test.verify_each(output, [&](Count) { return sum; });
+  test.report_bandwidth(static_cast<double>(input.size_bytes()), time);
+}
+
+const Registration registration{{
+    .name = "level1.reduction",
+    .summary = "Sum of an array",
+    .parameters = {precision({"fp32", "fp64"}), variant(),
+                   count("n", "Elements",
+                         {.tiny = 1 << 14,
+                          .small = 1 << 22,
+                          .medium = 1 << 25,
+                          .large = 1 << 28,
+                          .automatic = beyond_cache,
+                          .most = ExactTerms<float>::most})},
+    .metrics = {bandwidth_metric("n x element size / time")},
+    .run = by_precision(run_reduction<float>, run_reduction<double>),
+}};
+
+}  // namespace
+}  // namespace shakedown::reduction
