@@ -1,0 +1,41 @@
+#include "level1/scan/scan.hpp"
+
+#include "core/benchmark/case.hpp"
+#include "level1/scan/verify.hpp"
+
+namespace shakedown::scan {
+namespace {
+
+using reduction::ExactTerms;
+
+template <typename T>
+void run_scan(Case& test) {
+  const Count n = test.count("n");
+  const auto scan = test.kernel<Scan<T>>(n);
+  const ExactTerms<T> terms(n, test.random("input"));
+  const auto input = test.input<T>("input", n, terms);
+  const auto output = test.output<T>("output", n);
+
+  const Timing time = test.time([&](Stream& stream) { scan(0, input, output, stream); });
+
+  test.verify(output, [&](std::span<const T> found) { check_prefix_sums(terms, 0, found); });
+  test.report_bandwidth(static_cast<double>(input.size_bytes() + output.size_bytes()), time);
+}
+
+const Registration registration{{
+    .name = "level1.scan",
+    .summary = "Inclusive prefix sum of an array",
+    .parameters = {precision({"fp32", "fp64"}), variant(),
+                   count("n", "Elements",
+                         {.tiny = 1 << 14,
+                          .small = 1 << 22,
+                          .medium = 1 << 25,
+                          .large = 1 << 28,
+                          .automatic = beyond_cache,
+                          .most = ExactTerms<float>::most})},
+    .metrics = {bandwidth_metric("2 x n x element size / time")},
+    .run = by_precision(run_scan<float>, run_scan<double>),
+}};
+
+}  // namespace
+}  // namespace shakedown::scan
