@@ -44,6 +44,15 @@ T atomic_add(T* place, T value) {
   *place = before + value;
   return before;
 }
+template <typename T>
+T atomic_or(T* place, T bits) {
+  emu::pause();
+  const T before = *place;
+  *place = before | bits;
+  return before;
+}
+inline void fence() {}
+inline unsigned lowest_set_bit(std::uint64_t bits) { return __builtin_ctzll(bits); }
 template <Reach reach = Reach::device>
 unsigned load_acquire(const unsigned* place) {
   return __atomic_load_n(place, __ATOMIC_ACQUIRE);
@@ -74,6 +83,19 @@ __device__ __forceinline__ T* dynamic_shared() {
 template <typename T>
 __device__ __forceinline__ T atomic_add(T* place, T value) {
   return atomicAdd(place, value);
+}
+template <typename T>
+__device__ __forceinline__ T atomic_or(T* place, T bits) {
+  return atomicOr(place, bits);
+}
+
+/// The device sees this thread's earlier writes before its later ones. atomic_add and atomic_or
+/// order nothing by themselves.
+__device__ __forceinline__ void fence() { __threadfence(); }
+
+/// From 0. Some bit must be set.
+__device__ __forceinline__ unsigned lowest_set_bit(std::uint64_t bits) {
+  return __ffsll(static_cast<long long>(bits)) - 1;
 }
 
 #if defined(__HIP__)
