@@ -219,6 +219,10 @@ EdgeList read_rodinia_graph(GraphText& text) {
 }
 
 EdgeList read_edge_list(GraphText& text) {
+  if (const Count line = text.preamble().misplaced_ends_line; line != 0) {
+    throw InputError(text.path(), line,
+                     "the first column must be where an edge starts, and the second where it ends");
+  }
   const Claim columns{text.fields_left(), text.line_number()};
   HostVector<Count> ends;
   do {

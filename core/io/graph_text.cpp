@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "core/base/text.hpp"
@@ -12,6 +13,9 @@ namespace shakedown {
 namespace {
 
 constexpr Count most_title_lines = 16;
+constexpr Count most_columns = 4;  // two ends, a weight and a time
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> names_of_ends{
+    {{"fromnodeid", "tonodeid"}, {"from", "to"}, {"source", "target"}, {"src", "dst"}}};
 constexpr Count least_text_per_edge = 4;  // two digits, each with a separator
 /// The list of edges, and then a search's arrays for both directions.
 constexpr Count memory_per_edge = 32;
@@ -25,6 +29,7 @@ std::string_view before_comment(std::string_view line) {
 
 std::optional<Count> parse_digits(std::string_view field) {
   if (field.starts_with('+')) field.remove_prefix(1);
+  if (field.ends_with(".0")) field.remove_suffix(2);  // from a table of floating-point numbers
   Count value = 0;
   const auto [rest, error] = std::from_chars(field.data(), field.data() + field.size(), value);
   if (error != std::errc{} || rest != field.data() + field.size()) return std::nullopt;
@@ -37,11 +42,28 @@ bool is_title(std::string_view line) {
   return first != "p" && first != "P" && !parse_number(first) && !parse_number(take_field(line));
 }
 
+/// Whether this is a heading whose columns for an edge's two ends are not the first and second.
+bool misplaces_ends(std::string_view heading) {
+  const std::string lower = lower_case(heading);
+  std::string_view rest(std::ranges::find_if_not(lower, begins_comment), lower.end());
+  std::array<std::string_view, most_columns> names;
+  for (std::string_view& name : names) name = take_field(rest);
+  if (!take_field(rest).empty()) return false;
+  return std::ranges::any_of(names_of_ends, [&](const auto& ends) {
+    const auto from = std::ranges::find(names, ends.first);
+    const auto to = std::ranges::find(names, ends.second);
+    // Words that stand apart, as in "from A to B", are prose.
+    const bool is_heading = from != names.end() && to != names.end() && std::abs(to - from) == 1;
+    return is_heading && from != names.begin();
+  });
+}
+
 }  // namespace
 
 GraphText::GraphText(const std::string& path) : lines_(path) {
   Count titles = 0;
   while (const auto line = lines_.next()) {
+    if (misplaces_ends(*line)) preamble_.misplaced_ends_line = line_number();
     rest_ = before_comment(*line);
     if (!has_field()) {
       read_comment(line->substr(rest_.size()));

@@ -14,8 +14,9 @@ struct Claim {
 
 /// What stands above the first line of data.
 struct GraphPreamble {
-  std::optional<bool> directed;  ///< as a comment of SNAP's or KONECT's says
-  Claim edges;                   ///< likewise
+  std::optional<bool> directed;   ///< as a comment of SNAP's or KONECT's says
+  Claim edges;                    ///< likewise
+  Count misplaced_ends_line = 0;  ///< of a heading that does not start with "from" and then "to"
   bool matrix_market = false;
 };
 
