@@ -87,9 +87,10 @@ Timing time_pairs(Case& test, const Exchange& exchange) {
     Seconds took{};
     for (const Turn& turn : turns) {
       MPI_Barrier(MPI_COMM_WORLD);
-      const Stopwatch clock;
-      if (turn.role == Turn::Role::follow) exchange.follow(as_follower, batch);
+      if (turn.role == Turn::Role::follow) exchange.follow(as_follower, batch + exchange.settling);
       if (turn.role != Turn::Role::lead) continue;
+      exchange.lead(as_leader, exchange.settling);
+      const Stopwatch clock;
       exchange.lead(as_leader, batch);
       took = clock.elapsed();
     }

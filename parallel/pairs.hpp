@@ -23,6 +23,8 @@ struct Exchange {
   std::function<void(const End&, Count batch)> lead;
   std::function<void(const End&, Count batch)> follow;
   bool leader_receives;  ///< the follower always does
+  /// Untimed exchanges before each sample, as poisoning and checking have disturbed the caches.
+  Count settling = 1;
 };
 
 /// Times the exchange that this rank leads, and verifies the payload at both its ends.

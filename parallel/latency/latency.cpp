@@ -27,7 +27,8 @@ void pong(const End& end, Count batch) {
 }
 
 void run_latency(Case& test) {
-  Timing one_way = time_pairs(test, {ping, pong, true});
+  Timing one_way =
+      time_pairs(test, {.lead = ping, .follow = pong, .leader_receives = true, .settling = 8});
   for (double& seconds : one_way.seconds) seconds /= 2;
   test.report_latency(one_way);
 }

@@ -2,6 +2,7 @@
 // "bare-mpi BYTES" prints the latency in us and the bandwidth in GB/s.
 #include <mpi.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <string>
@@ -9,21 +10,26 @@
 
 namespace {
 
-/// The mean seconds of one call, over about a quarter of a second.
+/// The seconds of one call: the median of 25 batches of about 10 ms, after some to size them.
 template <typename Body>
 double seconds_of(const Body& body) {
-  double each = 0;
-  int repetitions = 10;
-  for (const double target : {0.02, 0.25, 0.0}) {
-    MPI_Barrier(MPI_COMM_WORLD);
+  constexpr int warm_ups = 3;
+  std::vector<double> each(warm_ups + 25);
+  int repetitions = 1;
+  for (double& seconds : each) {
+    MPI_Bcast(&repetitions, 1, MPI_INT, 0, MPI_COMM_WORLD);
     const double start = MPI_Wtime();
     for (int i = 0; i < repetitions; ++i) body();
-    each = (MPI_Wtime() - start) / repetitions;
-    repetitions = 10 + static_cast<int>(target / each);
-    MPI_Bcast(&repetitions, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    seconds = (MPI_Wtime() - start) / repetitions;
+    repetitions = 1 + static_cast<int>(0.01 / seconds);
   }
-  return each;
+  std::sort(each.begin() + warm_ups, each.end());
+  return each[(warm_ups + each.size()) / 2];
 }
+
+struct alignas(4096) Page {
+  char bytes[4096] = {1};
+};
 
 }  // namespace
 
@@ -33,8 +39,8 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const int other = 1 - rank;
   const int bytes = argc > 1 ? std::stoi(argv[1]) : 8;
-  std::vector<char> out(bytes, 'x');
-  std::vector<char> in(bytes);
+  std::vector<Page> out(bytes / sizeof(Page) + 1);  // aligned, as OSU's are
+  std::vector<Page> in(out.size());
   const auto send = [&](int count) {
     MPI_Send(out.data(), count, MPI_BYTE, other, 0, MPI_COMM_WORLD);
   };
