@@ -1,6 +1,6 @@
 shakedown_tier(level1)
-shakedown_benchmark(fft VENDOR fft)
 shakedown_benchmark(bfs)
+shakedown_benchmark(fft VENDOR fft)
 shakedown_benchmark(gemm VENDOR blas)
 shakedown_benchmark(reduction VENDOR prim)
 shakedown_benchmark(scan VENDOR prim)

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 BIN = Path(__file__).resolve().parent.parent / "build/release/bin"
-ROUNDS = 7
+ROUNDS = 5
 CORES = len(os.sched_getaffinity(0))
 TWO_RANKS = ["mpirun", "-n", "2", "--bind-to", "core"]
 Measure = Callable[[], float]
@@ -107,6 +107,26 @@ def compare_gemm(backend: str, n: int, library: str) -> None:
         compare(f"`gemm` {precision}, n = {n}", "GFLOP/s", native, library, vendor)
 
 
+def compare_kernels() -> None:
+    for name, kernel in (("reduction", "read"), ("scan", "copy")):
+        own = ours(name, precision="fp64", variant="native")
+        compare(f"`{name}` fp64", "GB/s", own, f"`stream` {kernel}", ours("stream", kernel=kernel))
+    for precision in ("fp32", "fp64"):
+        native, vendor = (
+            ours("fft", n=512, precision=precision, direction="forward", variant=variant)
+            for variant in ("native", "vendor")
+        )
+        compare(f"`fft` {precision}, n = 512", "GFLOP/s", native, "FFTW", vendor)
+    n = 1 << 22
+    compare(
+        f"`sort`, n = {n}",
+        "Gkey/s",
+        ours("sort", n=n, variant="native"),
+        "`std::sort`, one thread",
+        lambda: float(output_of(BIN / "std-sort", n)),
+    )
+
+
 def compare_mpi() -> None:
     def bare(size: int, column: int) -> Measure:
         return lambda: float(output_of(*TWO_RANKS, BIN / "bare-mpi", size).split()[column])
@@ -161,6 +181,7 @@ def main() -> None:
         print("likwid-bench is not installed", file=sys.stderr)
     compare_gemm("cpu", 2048, "OpenBLAS")
     compare_mpi()
+    compare_kernels()
     backend = json.loads(output_of(BIN / "shakedown", "info", "--format", "json"))["ranks"][0][
         "backend"
     ]

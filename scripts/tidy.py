@@ -90,7 +90,11 @@ def check(unit: Unit, build: Path, inputs: list[str], version: str) -> bool:
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     wanted = sys.argv[2:] or [""]
-    units = [unit for unit in units_of(build) if any(name in os.path.relpath(unit.source, ROOT) for name in wanted)]
+    units = [
+        unit
+        for unit in units_of(build)
+        if any(name in os.path.relpath(unit.source, ROOT) for name in wanted)
+    ]
     made_from = headers_of(build)
     version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
     CACHE.mkdir(parents=True, exist_ok=True)

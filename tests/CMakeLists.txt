@@ -48,6 +48,8 @@ add_library(sick_network MODULE faults/sick_network.cpp)
 target_link_libraries(sick_network PRIVATE MPI::MPI_CXX)
 add_executable(bare-mpi performance/bare_mpi.cpp)
 target_link_libraries(bare-mpi PRIVATE MPI::MPI_CXX)
+add_executable(std-sort performance/std_sort.cpp)
+target_link_libraries(std-sort PRIVATE level1::headers)
 
 # Debian's packages are for its own python3, which need not be the first on PATH.
 function(has_test_packages result python)

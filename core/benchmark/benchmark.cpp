@@ -52,6 +52,11 @@ std::function<void(Case&)> by_precision(void (*fp32)(Case&), void (*fp64)(Case&)
 }
 
 Registration::Registration(Benchmark benchmark) {
+  if (benchmark.counts_transfers) {
+    benchmark.metrics.push_back(
+        {benchmark.metric_with_transfers(), benchmark.metrics.front().unit, Better::higher,
+         "the same work / (time + copying the inputs in and the outputs out); on GPUs"});
+  }
   benchmark.metrics.push_back({"time", "s", Better::lower, "one repetition"});
   registry().push_back(std::move(benchmark));
 }

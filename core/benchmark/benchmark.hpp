@@ -54,9 +54,12 @@ struct Benchmark {
   std::optional<Input> input;
   Runs runs = Runs::on_any_device;
   Scope scope = Scope::device;
+  /// On a GPU, also reports the main metric with the copies of the case's arrays counted.
+  bool counts_transfers = false;
   std::function<void(Case&)> run;
 
   std::string_view tier() const { return std::string_view(name).substr(0, name.find('.')); }
+  std::string metric_with_transfers() const { return metrics.front().name + "_with_transfers"; }
   std::vector<std::string> backends() const;
   const Parameter* find_parameter(std::string_view key) const;
   const Metric& metric(std::string_view key) const;

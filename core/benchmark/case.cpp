@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/benchmark/transfers.hpp"
+
 namespace shakedown {
 namespace {
 
@@ -98,6 +100,19 @@ void Case::report(const std::string& metric, std::vector<double> samples) {
   outcome_.readings.push_back({benchmark_.metric(metric).name, std::move(samples)});
 }
 
+void Case::report_with_transfers() {
+  std::vector<const Array*> inputs;
+  std::vector<const Array*> outputs;
+  for (const Array& array : arrays_) {
+    (std::ranges::count(outputs_, &array, &Output::array) > 0 ? outputs : inputs).push_back(&array);
+  }
+  const double copying = time_transfers(inputs, outputs, *stream_).count();
+  std::vector<double> rates = outcome_.readings.at(0).samples;
+  for (Count i = 0; i < rates.size(); ++i)
+    rates[i] *= first_timing_.at(i) / (first_timing_.at(i) + copying);
+  report(benchmark_.metric_with_transfers(), std::move(rates));
+}
+
 void Case::run() {
   try {
     benchmark_.run(*this);
@@ -115,8 +130,9 @@ void Case::run() {
   for (const Output& output : outputs_) {
     if (!output.verified) throw Error("the output " + output.array->name() + " was not verified");
   }
-  report("time", first_timing_);
   hooks_.dump(arrays_);
+  if (benchmark_.counts_transfers && device().info().is_gpu()) report_with_transfers();
+  report("time", first_timing_);
 }
 
 Outcome run_case(const Benchmark& benchmark, const CaseSettings& settings, Device& device,

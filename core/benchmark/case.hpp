@@ -147,6 +147,7 @@ class Case {
   Case(const Benchmark& benchmark, const CaseSettings& settings, const CaseHooks& hooks,
        Stream& stream, Outcome& outcome);
   void run();
+  void report_with_transfers();
   const Array& add_array(std::string name, ElementType type, Shape shape, Memory memory);
   const Array& add_output(std::string name, ElementType type, Shape shape, Memory memory);
   const Array& begin_verifying(const void* data);

@@ -53,6 +53,7 @@ T atomic_or(T* place, T bits) {
 }
 inline void fence() {}
 inline unsigned lowest_set_bit(std::uint64_t bits) { return __builtin_ctzll(bits); }
+inline unsigned count_set_bits(std::uint64_t bits) { return __builtin_popcountll(bits); }
 template <Reach reach = Reach::device>
 unsigned load_acquire(const unsigned* place) {
   return __atomic_load_n(place, __ATOMIC_ACQUIRE);
@@ -97,6 +98,9 @@ __device__ __forceinline__ void fence() { __threadfence(); }
 __device__ __forceinline__ unsigned lowest_set_bit(std::uint64_t bits) {
   return __ffsll(static_cast<long long>(bits)) - 1;
 }
+
+__device__ __forceinline__ unsigned count_set_bits(std::uint32_t bits) { return __popc(bits); }
+__device__ __forceinline__ unsigned count_set_bits(std::uint64_t bits) { return __popcll(bits); }
 
 #if defined(__HIP__)
 

@@ -115,6 +115,7 @@ const Registration registration{{
               .replaces = {"graph", "n"},
               .recognises = looks_like_graph,
               .check = [](const std::vector<std::string>& paths) { read_graph(paths.front()); }},
+    .counts_transfers = true,
     .run = run_bfs,
 }};
 

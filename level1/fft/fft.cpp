@@ -53,6 +53,7 @@ const Registration registration{{
                           .automatic = automatic_batch,
                           .most = Count{1} << 36U})},
     .metrics = {flops_metric("5 batch n log2(n) / time")},
+    .counts_transfers = true,
     .run = by_precision(run_fft<float>, run_fft<double>),
 }};
 

@@ -49,6 +49,7 @@ const Registration registration{{
                           .automatic = automatic_size,
                           .most = 65536})},
     .metrics = {flops_metric("2 n^3 / time")},
+    .counts_transfers = true,
     .run = by_precision(run_gemm<float>, run_gemm<double>),
 }};
 

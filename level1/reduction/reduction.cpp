@@ -33,6 +33,7 @@ const Registration registration{{
                           .automatic = beyond_cache,
                           .most = ExactTerms<float>::most})},
     .metrics = {bandwidth_metric("n x element size / time")},
+    .counts_transfers = true,
     .run = by_precision(run_reduction<float>, run_reduction<double>),
 }};
 

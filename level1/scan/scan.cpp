@@ -34,6 +34,7 @@ const Registration registration{{
                           .automatic = beyond_cache,
                           .most = ExactTerms<float>::most})},
     .metrics = {bandwidth_metric("2 x n x element size / time")},
+    .counts_transfers = true,
     .run = by_precision(run_scan<float>, run_scan<double>),
 }};
 

@@ -44,6 +44,7 @@ const Registration registration{{
                                      .automatic = automatic_size,
                                      .most = most_pairs})},
     .metrics = {rate_metric("Gkey/s", "n / time")},
+    .counts_transfers = true,
     .run = run_sort,
 }};
 

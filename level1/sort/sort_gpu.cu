@@ -2,7 +2,6 @@
 // counts, and scatters: a block ranks its tile with ballots and orders it in shared memory, so that
 // neighbouring threads write neighbouring words. No block waits for another. The limit is memory
 // bandwidth: a pass reads the keys twice, and moves 20 bytes for each pair.
-#include <bit>
 
 #include "core/gpu/gpu.hpp"
 #include "level1/sort/sort.hpp"
@@ -172,14 +171,6 @@ __global__ void __launch_bounds__(scan_threads) scan_groups(Tables tables) {
 /// A bit for each lane of a warp.
 using Lanes = std::conditional_t<warp_size == 32, std::uint32_t, std::uint64_t>;
 
-__device__ __forceinline__ unsigned count_lanes(Lanes lanes) {
-#if defined(__CUDA_ARCH__)
-  return __popc(lanes);
-#else
-  return std::popcount(lanes);
-#endif
-}
-
 /// The lanes of this warp that have the same digit.
 __device__ __forceinline__ Lanes peers_of(unsigned digit) {
   Lanes others = 0;
@@ -221,7 +212,7 @@ struct Tile {
 /// How many keys with this digit the warp has seen before this lane's. Adds them all to `seen`.
 __device__ __forceinline__ unsigned rank_in_warp(unsigned digit, Slot* seen) {
   const Lanes peers = peers_of(digit);
-  const unsigned rank = seen[digit] + count_lanes(peers & ((Lanes{1} << gpu::lane()) - 1));
+  const unsigned rank = seen[digit] + gpu::count_set_bits(peers & ((Lanes{1} << gpu::lane()) - 1));
   gpu::sync_warp();
   const bool is_last_peer = peers >> gpu::lane() == 1;
   if (is_last_peer) seen[digit] = static_cast<Slot>(rank + 1);

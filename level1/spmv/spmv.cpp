@@ -62,6 +62,7 @@ const Registration registration{{
               .recognises = looks_like_matrix_market,
               .check =
                   [](const std::vector<std::string>& paths) { read_matrix_market(paths.front()); }},
+    .counts_transfers = true,
     .run = by_precision(run_spmv<float>, run_spmv<double>),
 }};
 

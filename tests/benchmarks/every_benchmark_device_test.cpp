@@ -42,7 +42,9 @@ class EveryBenchmark : public OnEachBackend {
         const bool is_vendors = values.contains("variant") && values.at("variant") == "vendor";
         if (outcome.status == Status::skipped && is_vendors) continue;
         ASSERT_EQ(outcome.status, Status::ok) << outcome.message;
-        EXPECT_EQ(outcome.readings.size(), benchmark->metrics.size());
+        const bool lacks_transfers = benchmark->counts_transfers && !device().info().is_gpu();
+        EXPECT_EQ(outcome.readings.size(), benchmark->metrics.size() - (lacks_transfers ? 1 : 0));
+        EXPECT_EQ(outcome.readings.at(0).metric, benchmark->metrics[0].name);
         test(*benchmark, values, outputs);
       }
     }

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 import scipy.sparse
-from conftest import DATA, dump, needs_data, shakedown, work_done
+from conftest import DATA, dump, exported, needs_data, shakedown, work_done
 
 MATRICES = DATA / "matrices"
 EXPECTED = (
@@ -55,6 +55,13 @@ def test_gemm(backend, variant, precision, dtype, transpose):
     assert found["c"].dtype == dtype and len(np.unique(a)) > 100
     np.testing.assert_array_equal(found["c"], a @ b)
     assert 2 * 131**3 == work_done("flops")
+
+
+def test_the_rate_with_transfers_adds_one_time_to_every_sample():
+    dump("gemm", "emu", n=37)
+    samples = {row["metric"]: np.array(row["samples"]) for row in exported("r.h5")["measurements"]}
+    copying = 2 * 37**3 / 1e9 / samples["flops_with_transfers"] - samples["time"]
+    assert copying[0] > 0 and copying == pytest.approx(copying[0])
 
 
 @on_each_backend

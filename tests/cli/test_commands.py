@@ -32,7 +32,11 @@ def test_list_describes_each_benchmark():
         {"summary", "parameters", "metrics", "backends"} <= set(entry) for entry in listed.values()
     )
     assert listed["level0.bus"]["backends"] == ["cuda", "hip"]
-    assert [metric["name"] for metric in listed["level1.gemm"]["metrics"]] == ["flops", "time"]
+    assert [metric["name"] for metric in listed["level1.gemm"]["metrics"]] == [
+        "flops",
+        "flops_with_transfers",
+        "time",
+    ]
     assert "transpose=" in shakedown("list", "gemm").stdout
     assert "test.faulty" in shakedown("list", *FAULTS).stdout
 

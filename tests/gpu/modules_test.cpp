@@ -1,7 +1,10 @@
 // The CUDA and HIP modules load, and hold their kernels, even where there is no GPU.
 #include "core/device/modules.hpp"
 
+#include <dlfcn.h>
 #include <gmock/gmock.h>
+
+#include <filesystem>
 
 #include "core/base/text.hpp"
 #include "core/io/files.hpp"
@@ -39,6 +42,16 @@ TEST_P(GpuModule, HasTheVendorsGemmOrSkipsItWithTheReason) {
   } else {
     EXPECT_THAT(find, ThrowsMessage<Skipped>(HasSubstr("-blas module was not built")));
   }
+}
+
+TEST_P(GpuModule, EachOfItsVendorModulesLoads) {
+  int loaded = 0;
+  for (const auto& file : std::filesystem::directory_iterator(module_folder())) {
+    if (!file.path().filename().string().starts_with(GetParam() + "-")) continue;
+    EXPECT_NE(dlopen(file.path().c_str(), RTLD_NOW | RTLD_LOCAL), nullptr) << dlerror();
+    ++loaded;
+  }
+  EXPECT_GT(loaded, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Built, GpuModule, ::testing::Values("cuda", "hip"));

@@ -48,7 +48,7 @@ def test_rmat_has_the_degrees_of_graph500s_definition():
     degrees = np.diff(dump("bfs", "cpu", graph="rmat", n=2**scale)["starts"])
     chances = [0.57, 0.19, 0.19, 0.05]
     quadrants = np.random.default_rng(1).choice(4, (16 * 2**scale, scale), p=chances)
-    ends = [bits @ 2**np.arange(scale) for bits in divmod(quadrants, 2)]
+    ends = [bits @ 2 ** np.arange(scale) for bits in divmod(quadrants, 2)]
     drawn = scipy.sparse.coo_matrix((ends[0] != ends[1], ends), (2**scale, 2**scale)).tocsr()
     expected = ((drawn + drawn.T) != 0).getnnz(axis=1)
     assert degrees.argmax() == 0
@@ -66,7 +66,8 @@ def test_public_graphs_agree_with_networkx(backend, expected):
     check_levels_and_rate(found)
     reached = found["levels"][found["levels"] >= 0]
     assert [len(found["levels"]), len(reached), reached.max(), reached.sum()] == [
-        int(expected[key]) for key in ("vertices", "reached", "deepest_level", "sum_of_levels")]
+        int(expected[key]) for key in ("vertices", "reached", "deepest_level", "sum_of_levels")
+    ]
 
 
 def konect_arcs(path):
@@ -79,7 +80,7 @@ def dimacs_arcs(path):
 
 def rodinia_arcs(path):
     n, *numbers = map(int, path.read_text().split())
-    return zip(np.repeat(range(n), numbers[1:2 * n:2]), numbers[2 * n + 2::2])
+    return zip(np.repeat(range(n), numbers[1 : 2 * n : 2]), numbers[2 * n + 2 :: 2])
 
 
 def two_weight_metis_arcs(path):
@@ -88,10 +89,15 @@ def two_weight_metis_arcs(path):
 
 
 @needs_data
-@pytest.mark.parametrize("name, vertices, read_arcs", [
-    ("foodweb-baydry.konect", 128, konect_arcs), ("gapbs_4.gr", 14, dimacs_arcs),
-    ("graph4096.txt", 4096, rodinia_arcs), ("test.mgraph", 766, two_weight_metis_arcs),
-])
+@pytest.mark.parametrize(
+    "name, vertices, read_arcs",
+    [
+        ("foodweb-baydry.konect", 128, konect_arcs),
+        ("gapbs_4.gr", 14, dimacs_arcs),
+        ("graph4096.txt", 4096, rodinia_arcs),
+        ("test.mgraph", 766, two_weight_metis_arcs),
+    ],
+)
 def test_the_other_public_graphs_are_read_arc_for_arc(name, vertices, read_arcs):
     found = dump("bfs", "cpu", GRAPHS / name)
     check_levels_and_rate(found)

@@ -5,16 +5,20 @@ import pytest
 from conftest import dump, shakedown, work_done
 
 
-@pytest.mark.parametrize("backend, variant",
-                         [("cpu", "native"), ("cpu", "vendor"), ("emu", "native")])
+@pytest.mark.parametrize(
+    "backend, variant", [("cpu", "native"), ("cpu", "vendor"), ("emu", "native")]
+)
 @pytest.mark.parametrize("precision, dtype", [("fp32", np.complex64), ("fp64", np.complex128)])
 @pytest.mark.parametrize("direction, bits", [("forward", 9), ("inverse", 6), ("inverse", 14)])
 def test_the_dump_agrees_with_numpy(backend, variant, precision, dtype, direction, bits):
     n = 2**bits
-    found = dump("fft", backend, n=n, batch=3, variant=variant, precision=precision,
-                 direction=direction)
+    found = dump(
+        "fft", backend, n=n, batch=3, variant=variant, precision=precision, direction=direction
+    )
     assert {name: (array.dtype, array.shape) for name, array in found.items()} == {
-        "input": (dtype, (3, n)), "output": (dtype, (3, n))}
+        "input": (dtype, (3, n)),
+        "output": (dtype, (3, n)),
+    }
     assert len(np.unique(found["input"])) == 3 * n
     signal = found["input"].astype(np.complex128)
     expected = np.fft.fft(signal) if direction == "forward" else n * np.fft.ifft(signal)

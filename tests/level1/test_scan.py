@@ -6,8 +6,9 @@ from conftest import dump, rows, shakedown, work_done
 
 N = 70001
 on_each_backend = pytest.mark.parametrize("backend", ["cpu", "emu"])
-in_each_precision = pytest.mark.parametrize("precision, dtype",
-                                            [("fp32", np.float32), ("fp64", np.float64)])
+in_each_precision = pytest.mark.parametrize(
+    "precision, dtype", [("fp32", np.float32), ("fp64", np.float64)]
+)
 
 
 @on_each_backend
@@ -32,6 +33,16 @@ def test_scan(backend, precision, dtype):
 
 @pytest.mark.parametrize("benchmark", ["reduction", "scan"])
 def test_the_cpu_has_no_vendor_variant(benchmark):
-    shakedown("run", benchmark, "--backend", "cpu", "--size", "tiny", "--set", "precision=fp32",
-              "-o", "r.h5")
+    shakedown(
+        "run",
+        benchmark,
+        "--backend",
+        "cpu",
+        "--size",
+        "tiny",
+        "--set",
+        "precision=fp32",
+        "-o",
+        "r.h5",
+    )
     assert [row["status"] for row in rows("r.h5")] == ["ok", "skipped"]
