@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/benchmark/statistics.hpp"
+#include "core/benchmark/time_split.hpp"
 #include "core/benchmark/transfers.hpp"
 
 namespace shakedown {
@@ -161,6 +162,7 @@ void Case::report_with_transfers() {
   for (Count i = 0; i < rates.size(); ++i)
     rates[i] *= first_timing_.at(i) / (first_timing_.at(i) + copying);
   report(benchmark_.metric_with_transfers(), std::move(rates));
+  if (splits_time(benchmark_)) report("transfer_time", {copying});
 }
 
 void Case::run() {
@@ -182,6 +184,7 @@ void Case::run() {
   }
   hooks_.dump(arrays_);
   if (benchmark_.counts_transfers && device().info().is_gpu()) report_with_transfers();
+  if (splits_time(benchmark_)) report("compute_time", first_timing_);
   report("time", first_timing_);
 }
 
@@ -198,7 +201,15 @@ Outcome run_case(const Benchmark& benchmark, const CaseSettings& settings, Devic
   try {
     if (benchmark.needs_gpu() && !device.info().is_gpu()) throw Skipped("needs a GPU");
     const std::unique_ptr<Stream> stream = device.make_stream();
-    Case(benchmark, settings, hooks, *stream, outcome, traces).run();
+    const Stopwatch clock;
+    Seconds set_up{};
+    CaseHooks timed = hooks;
+    timed.meet = [&] {
+      set_up = clock.elapsed();
+      hooks.meet();
+    };
+    Case(benchmark, settings, timed, *stream, outcome, traces).run();
+    if (splits_time(benchmark)) outcome.readings.push_back({"setup_time", {set_up.count()}});
   } catch (const Skipped& cause) {
     end_as(Status::skipped, cause);
   } catch (const WrongResult& cause) {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/benchmark/case.hpp"
+#include "core/benchmark/time_split.hpp"
 #include "core/io/square_grid.hpp"
 #include "level2/hotspot/chip.hpp"
 #include "level2/hotspot/reference.hpp"
@@ -127,12 +128,13 @@ const Registration registration{{
                           .most = 1 << 20}),
                    count("steps", "Time steps",
                          {.tiny = 10, .small = 16, .medium = 16, .large = 16, .most = 1'000'000})},
-    .metrics = {rate_metric("Gcell/s", "n x n x steps / time")},
+    .metrics = with_time_split({rate_metric("Gcell/s", "n x n x steps / time")}),
     .input = Input{.help = "Two square grids as Rodinia saves them: temperature, then power",
                    .files = 2,
                    .replaces = {"n"},
                    .recognises = looks_like_grid,
                    .check = [](const std::vector<std::string>& paths) { read_files(paths); }},
+    .counts_transfers = true,
     .run = by_precision(run_hotspot<float>, run_hotspot<double>),
 }};
 
