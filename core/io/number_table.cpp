@@ -123,7 +123,7 @@ class TableReader {
     choose_layout();
   }
 
-  NumberTable read() && {
+  NumberTable read(bool past_sample) && {
     Count titles = 0;
     for (const auto& [line, text] : sample_) {
       split_fields(text, separator_, fields_);
@@ -133,7 +133,7 @@ class TableReader {
         add_row(line);
       }
     }
-    while (const auto text = next_line()) {
+    while (const auto text = past_sample ? next_line() : std::nullopt) {
       split_fields(*text, separator_, fields_);
       add_row(lines_.line_number());
     }
@@ -319,7 +319,15 @@ void NumberTable::remove_columns(std::vector<Count> unwanted) {
 }
 
 NumberTable read_number_table(const std::string& path, const TableLimits& limits) {
-  return TableReader(path, limits).read();
+  return TableReader(path, limits).read(true);
+}
+
+std::optional<NumberTable> sample_number_table(const std::string& path, const TableLimits& limits) {
+  try {
+    return TableReader(path, limits).read(false);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 bool looks_like_number_table(const std::string& path) {

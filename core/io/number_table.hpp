@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,9 @@ struct NumberTable {
 /// to 16 lines of title and header are skipped. Throws InputError, as for a missing value, a number
 /// that is not finite, or a decimal comma.
 NumberTable read_number_table(const std::string& path, const TableLimits& limits);
+
+/// The first few rows, if they have no fault.
+std::optional<NumberTable> sample_number_table(const std::string& path, const TableLimits& limits);
 
 /// Whether the file begins as a table would.
 bool looks_like_number_table(const std::string& path);
