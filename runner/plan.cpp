@@ -8,6 +8,7 @@
 #include <set>
 #include <span>
 
+#include "core/base/random.hpp"
 #include "core/base/text.hpp"
 #include "core/io/line_reader.hpp"
 
@@ -144,6 +145,7 @@ std::vector<Texts> file_sets(const Item& item) {
   const Texts& inputs = item.choices.inputs;
   if (inputs.empty()) return {{}};
   const Input& input = *item.benchmark->input;
+  if (input.files == 0) return {inputs};  // any number, such as the frames of a video
   if (inputs.size() % input.files != 0) {
     throw UsageError(fmt::format("{} takes {} input files for each case, and was given {}: {}",
                                  item.benchmark->name, input.files, inputs.size(), input.help));
@@ -267,7 +269,11 @@ void add_setting(Choices& choices, const std::string& setting) {
 std::string input_identity(const Texts& files) {
   Texts identities(files.size());
   std::ranges::transform(files, identities.begin(), file_identity);
-  return join(identities, "+");
+  constexpr Count most_named = 4;
+  std::string all = join(identities, "+");
+  if (files.size() <= most_named) return all;
+  const auto hash = static_cast<std::uint32_t>(Random(0, all).bits(0));
+  return fmt::format("{}+{}more@{:08x}", identities.front(), files.size() - 1, hash);
 }
 
 std::vector<CaseRequest> make_plan(const PlanRequest& request) {
