@@ -1,4 +1,5 @@
 shakedown_tier(level2)
+shakedown_benchmark(backprop)
 shakedown_benchmark(hotspot)
 shakedown_benchmark(kmeans)
 shakedown_benchmark(points)
