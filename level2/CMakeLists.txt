@@ -1,5 +1,6 @@
 shakedown_tier(level2)
 shakedown_benchmark(backprop)
+shakedown_benchmark(cfd)
 shakedown_benchmark(hotspot)
 shakedown_benchmark(kmeans)
 shakedown_benchmark(leukocyte)
