@@ -170,8 +170,8 @@ const Registration registration{{
                           .most = largest_score})},
     .metrics = with_time_split(
         {rate_metric("Gcell/s", "the product of the lengths / time, with the traceback")}),
-    .input = Input{.help = "Two FASTA files, or one with two records and a matrix in NCBI's format",
-                   .files = 2,
+    .input = Input{.help = "Two sequences in one or two FASTA files, and optionally an NCBI matrix",
+                   .files = 0,
                    .replaces = {"n"},
                    .recognises = looks_like_sequences,
                    .check = [](const std::vector<std::string>& paths) { read_sequences(paths); }},

@@ -207,8 +207,9 @@ const Registration registration{{
          count("vocabulary", "The terms that words are drawn from",
                {.tiny = 63, .small = 32767, .medium = 32767, .large = 32767, .most = most_terms})},
     .metrics = with_time_split({rate_metric("Gpair/s", "n (n - 1) / 2 / time")}),
-    .input = Input{.help = "A text with a document on each line, or a table of term counts with "
-                           "one in each row, as text, CSV or Matrix Market",
+    .input = Input{.help = "Several texts; one with a document on each line; or a table of term "
+                           "counts with a document in each row, as text, CSV or Matrix Market",
+                   .files = 0,
                    .replaces = {"n", "words", "vocabulary"},
                    .recognises = looks_like_text,
                    .check = [](const std::vector<std::string>& paths) { read_corpus(paths); }},
