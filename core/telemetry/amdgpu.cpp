@@ -84,6 +84,12 @@ class AmdGpu : public Source {
     facts.set("gpu", "max_memory_clock", highest_level(text("pp_dpm_mclk")), "MHz");
     facts.set("gpu", "xgmi_links_up", total_links(text("xgmi_num_links")));
     facts.set("gpu", "xgmi_links_up", metrics().xgmi_links_up);
+    // The driver itself holds some hundreds of megabytes.
+    if (const auto used = read_whole(folder_ + "mem_info_vram_used")) {
+      const bool is_busy =
+          *used > gibibyte || read_whole(folder_ + "gpu_busy_percent").value_or(0) > 0;
+      facts.set("gpu", "busy", is_busy ? "yes" : "no");
+    }
     describe_memory(facts);
   }
 

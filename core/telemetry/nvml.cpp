@@ -91,6 +91,13 @@ class NvidiaGpu : public Source {
     set_positive("pcie_max_width", number(api_.max_pcie_width), 1, "");
     set("ecc", mode(api_.ecc_mode));
     set("mig", mode(api_.mig_mode));
+    // With no room for a list, it answers that there is too little if any process computes.
+    for (const auto* call : {&api_.old_processes, &api_.processes}) {
+      unsigned room = 0;
+      const int result = (*call)(handle_, &room, nullptr);
+      if (result == success || result == nvml::insufficient_size)
+        set("busy", yes_or_no(result == success ? 0 : 1));
+    }
     describe_links(facts);
     describe_memory(facts);
     set("problem", problem_);

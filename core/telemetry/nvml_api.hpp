@@ -10,7 +10,7 @@ using Handle = void*;
 using EventSet = void*;
 using Wide = unsigned long long;
 
-enum Result { timeout = 10, gpu_is_lost = 15, reset_required = 16 };
+enum Result { insufficient_size = 7, timeout = 10, gpu_is_lost = 15, reset_required = 16 };
 enum ClockType : unsigned { multiprocessor_clock = 1, memory_clock = 2 };
 enum Sensor : unsigned { die_sensor = 0 };
 enum ErrorType : unsigned { corrected = 0, uncorrected = 1 };
@@ -94,6 +94,8 @@ struct Api {
   NumberOf max_clock{library, "nvmlDeviceGetMaxClockInfo"};
   Number max_pcie_generation{library, "nvmlDeviceGetMaxPcieLinkGeneration"};
   Number max_pcie_width{library, "nvmlDeviceGetMaxPcieLinkWidth"};
+  Function<Handle, unsigned*, void*> processes{library, "nvmlDeviceGetComputeRunningProcesses_v3"};
+  Function<Handle, unsigned*, void*> old_processes{library, "nvmlDeviceGetComputeRunningProcesses"};
   NumberOf link_state{library, "nvmlDeviceGetNvLinkState"};
 
   NumberOf clock{library, "nvmlDeviceGetClockInfo"};

@@ -189,6 +189,13 @@ NUMBER(nvmlDeviceGetCurrPcieLinkWidth, "pcie_width")
 NUMBER(nvmlDeviceGetPcieReplayCounter, "pcie_replays")
 NUMBER(nvmlDeviceGetPowerUsage, "power")
 
+int nvmlDeviceGetComputeRunningProcesses_v3(Gpu gpu, unsigned* room, void* /*list*/) {
+  constexpr int insufficient_size = 7;
+  const unsigned given = *room;
+  const int status = number(gpu, "processes", room);
+  return status == 0 && *room > given ? insufficient_size : status;
+}
+
 int nvmlDeviceGetEccMode(Gpu gpu, unsigned* now, unsigned* pending) {
   return mode(gpu, "ecc", now, pending);
 }
