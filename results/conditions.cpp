@@ -18,6 +18,12 @@ bool is_telemetry(const std::string& metric) {
   return names.contains(metric);
 }
 
+bool is_error_counter(const std::string& metric) {
+  return is_telemetry(metric) &&
+         (metric.ends_with("corrected") || metric.ends_with("_errors") ||
+          metric == "remapped_rows" || metric == "xid_events" || metric == "pcie_replays");
+}
+
 void Conditions::add(const SummaryRow& row) {
   std::vector<SummaryRow>& ranges = ranges_[row.backend + ": " + row.device_name];
   const auto found = std::ranges::find(ranges, row.metric, &SummaryRow::metric);

@@ -11,6 +11,9 @@ namespace shakedown {
 /// Whether a metric comes from sensors and counters, and not from a benchmark.
 bool is_telemetry(const std::string& metric);
 
+/// Whether it is telemetry that counts errors.
+bool is_error_counter(const std::string& metric);
+
 /// The range of each telemetry metric over all cases, for each kind of device.
 class Conditions {
  public:

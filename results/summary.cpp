@@ -11,13 +11,6 @@
 namespace shakedown {
 namespace {
 
-/// Without the NICs or the transport: a node that fell back to a slower one must stay among its
-/// peers.
-std::string_view kind_of_link(const Measurement& row) {
-  return row.peer_host.empty() ? std::string_view()
-                               : std::string_view(row.link).substr(0, row.link.find(' '));
-}
-
 SummaryRow summarise_like(const std::vector<const Measurement*>& like) {
   std::vector<double> values(like.size());
   std::ranges::transform(like, values.begin(), &Measurement::value);
@@ -46,6 +39,11 @@ SummaryRow summarise_like(const std::vector<const Measurement*>& like) {
 }
 
 }  // namespace
+
+std::string_view kind_of_link(const Measurement& row) {
+  return row.peer_host.empty() ? std::string_view()
+                               : std::string_view(row.link).substr(0, row.link.find(' '));
+}
 
 void set_samples(Measurement& row, std::vector<double> samples) {
   const Statistics statistics = summarise(samples);

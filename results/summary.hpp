@@ -59,6 +59,10 @@ struct SummaryRow {
   }
 };
 
+/// Without the NICs or the transport: a node that fell back to a slower one must stay among its
+/// peers.
+std::string_view kind_of_link(const Measurement& row);
+
 /// Also sets the value and the statistics that follow from them.
 void set_samples(Measurement& row, std::vector<double> samples);
 
