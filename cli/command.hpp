@@ -24,6 +24,9 @@ struct Option {
 
 struct Arguments {
   std::map<std::string, std::vector<std::string>> given;  ///< by the last of an option's names
+  /// For a command that passes options on: those before `--` that it does not know, with their
+  /// values, and all that follows `--`.
+  std::vector<std::string> unknown, trailing;
   std::string command_line;
   Launch launch;
 
@@ -38,14 +41,21 @@ struct Arguments {
 
 struct Command {
   std::string name;
-  std::string help;
+  std::string help;  ///< empty for one that only shakedown itself starts
   std::vector<Option> options;
   /// Gives the exit code.
   std::function<int(const Arguments&)> run;
   /// If not, under a launcher only rank 0 runs it.
   bool on_every_rank = false;
   std::function<std::string()> footer;
+  bool passes_options_on = false;
 };
+
+/// In the order of the help.
+std::vector<Command> all_commands();
+
+/// Reads the words that follow a command's name. Throws UsageError.
+Arguments parse_arguments(const Command& command, std::vector<std::string> words);
 
 Command list_command();
 Command info_command();
@@ -53,5 +63,19 @@ Command run_command();
 Command scale_command();
 Command show_command();
 Command export_command();
+Command accept_command();
+Command check_command();
+Command baseline_command();
+Command compare_command();
+Command merge_command();
+Command import_command();
+Command report_command();
+Command demo_command();
+Command submit_command();
+Command collect_command();
+Command drain_command();
+Command undrain_command();
+Command health_command();
+Command stage_command();
 
 }  // namespace shakedown::cli

@@ -5,6 +5,7 @@
 
 #include "cli/build_info.hpp"
 #include "cli/command.hpp"
+#include "core/base/shell.hpp"
 #include "core/base/text.hpp"
 #include "core/device/modules.hpp"
 #include "parallel/mpi_group.hpp"
@@ -14,23 +15,12 @@
 namespace shakedown::cli {
 namespace {
 
-/// As a shell would need it.
-std::string shell_quoted(const std::string& argument) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("-_./=,:@+%").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!argument.empty() && std::ranges::all_of(argument, is_plain)) return argument;
-  std::string quoted = "'";
-  for (const char letter : argument) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
-
 std::string key_of(const Option& option) { return split(option.names, ',').back(); }
 
 void declare(CLI::App& app, const Command& command) {
   CLI::App& parser = *app.add_subcommand(command.name, command.help);
   parser.allow_extras();
+  if (command.help.empty()) parser.group("");
   if (command.footer) parser.footer(command.footer);
   for (const Option& option : command.options) {
     if (option.kind == Option::Kind::flag) {
@@ -57,7 +47,8 @@ void refuse_extras(const CLI::App& parser, const std::vector<std::string>& known
   }
 }
 
-void collect(const CLI::App& parser, const Command& command, Arguments& arguments) {
+Arguments collect(const CLI::App& parser, const Command& command) {
+  Arguments arguments;
   std::vector<std::string> known;
   for (const Option& option : command.options) {
     const std::string key = key_of(option);
@@ -69,12 +60,28 @@ void collect(const CLI::App& parser, const Command& command, Arguments& argument
       arguments.given[key].push_back(option.choices.empty() ? value : lower_case(value));
     }
   }
-  refuse_extras(parser, known, "option");
+  if (command.passes_options_on) {
+    arguments.unknown = parser.remaining();
+  } else {
+    refuse_extras(parser, known, "option");
+  }
+  return arguments;
 }
 
-int dispatch(int argc, char** argv, const Launch& launch) {
-  const std::vector commands{list_command(),  info_command(), run_command(),
-                             scale_command(), show_command(), export_command()};
+/// Throws CLI::Success for --help and --version.
+void parse(CLI::App& app, std::vector<std::string> words) {
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+  } catch (const CLI::Success&) {
+    throw;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(printable(error.what()) + "; see --help");
+  }
+}
+
+int dispatch(std::vector<std::string> words, const Launch& launch) {
+  const std::vector<Command> commands = all_commands();
   CLI::App app(
       "Tests the devices and links of a cluster, verifies each result, and says what is bad.",
       "shakedown");
@@ -84,28 +91,48 @@ int dispatch(int argc, char** argv, const Launch& launch) {
   std::vector<std::string> names;
   for (const Command& command : commands) {
     declare(app, command);
-    names.push_back(command.name);
+    if (!command.help.empty()) names.push_back(command.name);
+  }
+  const std::string command_line = "shakedown " + shell_words(words);
+  std::vector<std::string> trailing;
+  const auto named = std::ranges::find(commands, words.empty() ? "" : words[0], &Command::name);
+  if (const auto dashes = std::ranges::find(words, "--");
+      named != commands.end() && named->passes_options_on && dashes != words.end()) {
+    trailing.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
   }
   try {
-    app.parse(argc, argv);
+    parse(app, words);
   } catch (const CLI::Success& help) {
     return launch.rank == 0 ? app.exit(help) : exit_passed;
-  } catch (const CLI::ParseError& error) {
-    throw UsageError(printable(error.what()) + "; see --help");
   }
   refuse_extras(app, names, "command");
 
   for (const Command& command : commands) {
     if (!app.got_subcommand(command.name)) continue;
-    Arguments arguments{.command_line = "shakedown", .launch = launch};
-    for (int i = 1; i < argc; ++i) arguments.command_line += " " + shell_quoted(argv[i]);
-    collect(*app.get_subcommand(command.name), command, arguments);
+    Arguments arguments = collect(*app.get_subcommand(command.name), command);
+    arguments.trailing = trailing;
+    arguments.command_line = command_line;
+    arguments.launch = launch;
     return command.on_every_rank || launch.rank == 0 ? command.run(arguments) : exit_passed;
   }
   throw UsageError("name a command: " + join(names, ", ") + "; see --help");
 }
 
 }  // namespace
+
+Arguments parse_arguments(const Command& command, std::vector<std::string> words) {
+  CLI::App app;
+  declare(app, command);
+  words.insert(words.begin(), command.name);
+  try {
+    parse(app, std::move(words));
+  } catch (const CLI::Success&) {
+    throw UsageError("for help, run: shakedown " + command.name + " --help");
+  }
+  return collect(*app.get_subcommand(command.name), command);
+}
+
 }  // namespace shakedown::cli
 
 int main(int argc, char** argv) {
@@ -121,7 +148,7 @@ int main(int argc, char** argv) {
     return launch.rank == 0 ? code : exit_passed;
   };
   try {
-    const int code = cli::dispatch(argc, argv, launch);
+    const int code = cli::dispatch({argv + 1, argv + argc}, launch);
     if (!std::cout.flush() && code == exit_passed) throw Error("cannot write to standard output");
     return code;
   } catch (const NoWorld& error) {
@@ -130,7 +157,9 @@ int main(int argc, char** argv) {
     fail(error, exit_usage);
     return exit_usage;
   } catch (const UsageError& error) {
-    return fail(error, exit_usage);
+    // To Nagios, 2 is a critical fault of the node, and 3 a check that could not run.
+    const bool for_nagios = std::count(argv, argv + argc, std::string_view("--nagios")) > 0;
+    return fail(error, for_nagios ? exit_incomplete : exit_usage);
   } catch (const std::exception& error) {
     return fail(error, exit_incomplete);
   }

@@ -19,5 +19,6 @@ shakedown_layer(level2 level1)
 shakedown_layer(results core) # results and runner know no particular benchmark
 shakedown_layer(runner results)
 shakedown_layer(parallel runner level2)
-shakedown_layer(cli parallel)
+shakedown_layer(slurm runner)
+shakedown_layer(cli parallel slurm)
 shakedown_layer(tests cli)

@@ -85,13 +85,7 @@ class MpiGroup : public Group {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  std::string library() const override {
-    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-    int length = 0;
-    MPI_Get_library_version(text.data(), &length);
-    const std::string_view whole = text.data();
-    return printable(trim(whole.substr(0, whole.find_first_of(",\n"))));
-  }
+  std::string library() const override { return mpi_library_name(); }
 
   std::vector<std::string> gather(const std::string& bytes) override {
     const int length = as_count(bytes.size());
@@ -184,6 +178,14 @@ class MpiGroup : public Group {
 };
 
 }  // namespace
+
+std::string mpi_library_name() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string_view whole = text.data();
+  return printable(trim(whole.substr(0, whole.find_first_of(",\n"))));
+}
 
 std::unique_ptr<Group> join_group(const Launch& launch) {
   if (!launch.is_launched()) return std::make_unique<Alone>();

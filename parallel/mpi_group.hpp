@@ -13,6 +13,9 @@ struct NoWorld : UsageError {
   using UsageError::UsageError;
 };
 
+/// It can be asked before MPI starts.
+std::string mpi_library_name();
+
 /// Starts MPI if a launcher started this process; it ends with the group. Throws NoWorld if
 /// MPI's world is not the launcher's.
 std::unique_ptr<Group> join_group(const Launch& launch);

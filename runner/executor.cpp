@@ -14,13 +14,12 @@
 namespace shakedown {
 
 Executor::Executor(Group& group, const Job& job, const std::vector<std::string>& plugins,
-                   Seconds timeout, bool stagger)
+                   Seconds timeout)
     : group_(group),
       places_(job.mine),
       team_player_(group, job.all, job.mine.front()),
       job_size_(job.all.size()),
-      timeout_(timeout),
-      stagger_(stagger) {
+      timeout_(timeout) {
   std::ranges::copy_if(job.all, std::back_inserter(on_node_),
                        [&](const Place& place) { return place.node == places_.front().node; });
   const Count host_memory = cpu::usable_memory() / places_.front().node_places;
@@ -40,9 +39,7 @@ CaseRequest Executor::request_for(Count place, CaseRequest request) const {
 }
 
 Seconds Executor::meant_to_last(Count place, const CaseRequest& request) const {
-  Params params = Params::decode(request_for(place, request).params);
-  params.set("backend", places_[place].seat.device.backend);
-  return find_benchmark(request.benchmark).lasts(params);
+  return shakedown::meant_to_last(request_for(place, request), places_[place].seat.device.backend);
 }
 
 std::vector<Outcomes> Executor::run(const CaseRequest& request) {

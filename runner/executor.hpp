@@ -16,8 +16,10 @@ using Outcomes = std::vector<Outcome>;
 /// Runs cases on this process's devices, in step with the other processes of the job.
 class Executor {
  public:
-  Executor(Group& group, const Job& job, const std::vector<std::string>& plugins, Seconds timeout,
-           bool stagger);
+  Executor(Group& group, const Job& job, const std::vector<std::string>& plugins, Seconds timeout);
+
+  /// Whether a node's devices take turns in the cases to come.
+  void set_stagger(bool stagger) { stagger_ = stagger; }
 
   /// By place. The times of their traces count from this call. Only the job's first device writes a
   /// dump.
@@ -40,7 +42,7 @@ class Executor {
   TeamPlayer team_player_;
   Count job_size_;
   Seconds timeout_;
-  bool stagger_;
+  bool stagger_ = false;
   bool workers_hold_peers_ = false;
   Stopwatch case_clock_;
 };

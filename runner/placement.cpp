@@ -89,6 +89,9 @@ void number_gpus(const Node& node, const std::string& backend, Placement& job) {
     if (rank.device >= 0) takers[rank.device].push_back(std::to_string(rank.rank));
   }
 
+  if (!takers.empty())
+    job.inventory.push_back({"", node.host, -1, "host", "gpus", std::to_string(takers.size())});
+
   for (Count index = 0; index < takers.size(); ++index) {
     const std::string& address = order.devices()[index].first;
     const std::string name =

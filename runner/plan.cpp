@@ -310,6 +310,12 @@ std::vector<CaseRequest> make_plan(const PlanRequest& request) {
   return plan;
 }
 
+Seconds meant_to_last(const CaseRequest& request, const std::string& backend) {
+  Params params = Params::decode(request.params);
+  params.set("backend", backend);
+  return find_benchmark(request.benchmark).lasts(params);
+}
+
 Params resolve_params(const CaseRequest& request, const Model& model) {
   const Params asked = Params::decode(request.params);
   Params resolved = asked;

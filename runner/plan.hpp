@@ -53,6 +53,9 @@ std::vector<CaseRequest> make_plan(const PlanRequest& request);
 /// A case's parameters on one model of device, with numbers for "auto".
 Params resolve_params(const CaseRequest& request, const Model& model);
 
+/// How long a case is meant to go on, which its timeout does not count.
+Seconds meant_to_last(const CaseRequest& request, const std::string& backend);
+
 /// The value of `input` for these files.
 std::string input_identity(const std::vector<std::string>& files);
 

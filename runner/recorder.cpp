@@ -31,9 +31,10 @@ Seconds time_since(const std::string& utc) {
 
 }  // namespace
 
-Recorder::Recorder(std::string path, IfExists if_exists, RunRecord run)
+Recorder::Recorder(std::string path, IfExists if_exists, RunRecord run, int attempt)
     : file_(std::move(path), if_exists, std::move(run)),
       interruption_(file_.journal_descriptor(), file_.path()),
+      attempt_(attempt),
       steps_(file_.run().plan.back().step + 1),
       progress_(steps_ - file_.tally().missing().size(), steps_) {
   if (file_.tally().exit_code() == exit_failed) Interruption::note_failure();
@@ -59,6 +60,7 @@ void Recorder::end_case(int step, const std::vector<std::vector<Outcome>>& outco
   const std::scoped_lock lock(mutex_);
   CaseRecord finished = record_case(file_.run(), step, outcomes, case_began_);
   scaling_.extend(finished, failed_only_for_memory(outcomes));
+  for (Measurement& row : finished.measurements) row.attempt = attempt_;
   record(finished);
 }
 

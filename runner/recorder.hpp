@@ -15,7 +15,7 @@ namespace shakedown {
 class Recorder {
  public:
   /// Throws UsageError.
-  Recorder(std::string path, IfExists if_exists, RunRecord run);
+  Recorder(std::string path, IfExists if_exists, RunRecord run, int attempt);
 
   const RunFile& file() const { return file_; }
 
@@ -36,6 +36,7 @@ class Recorder {
   std::mutex mutex_;
   RunFile file_;
   Interruption interruption_;
+  int attempt_;
   int steps_;
   int next_ = 0;
   Seconds case_began_{};  // since the run began

@@ -1,14 +1,13 @@
 #include "runner/run.hpp"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>
 #include <set>
 
-#include "core/base/random.hpp"
 #include "core/base/text.hpp"
 #include "core/device/modules.hpp"
 #include "results/text_table.hpp"
@@ -16,22 +15,11 @@
 #include "runner/loss_recorder.hpp"
 #include "runner/recorder.hpp"
 #include "runner/recording.hpp"
+#include "runner/stamp.hpp"
 #include "runner/teams.hpp"
 
 namespace shakedown {
 namespace {
-
-RunInfo stamped(RunInfo info) {
-  const auto now = std::chrono::system_clock::now();
-  const std::tm utc = fmt::gmtime(std::chrono::system_clock::to_time_t(now));
-  const Environment environment = current_environment();
-  const Random random(now.time_since_epoch().count(), host_name(environment));
-  info.id = fmt::format("{:%Y%m%dT%H%M%SZ}-{:06x}", utc, random.below(0, 1U << 24U));
-  info.time = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", utc);
-  info.version = version();
-  info.slurm_job = lookup(environment, "SLURM_JOB_ID").value_or("");
-  return info;
-}
 
 /// Two runs may start in one second, on nodes that share the folder. Making the journal claims a
 /// name.
@@ -125,7 +113,7 @@ int finish(Recorder& recorder, const RunOptions& options) {
 int run_job(const RunOptions& options, Group& group, const Job& job) {
   const std::vector<CaseRequest> cases = share_plan(options, group, job.whole);
   // Destroyed last, so that the results are out before any worker is waited for.
-  Executor executor(group, job, options.plugins, options.devices.timeout, options.stagger);
+  Executor executor(group, job, options.plugins, options.devices.timeout);
   std::optional<Recorder> recorder;
   bool can_run = true;
   together(group, [&] {
@@ -141,7 +129,7 @@ int run_job(const RunOptions& options, Group& group, const Job& job) {
     const bool is_named = !options.output.empty();
     std::string path = is_named ? options.output : claim_default_output(run.info);
     recorder.emplace(std::move(path), is_named ? options.if_exists : IfExists::replace,
-                     std::move(run));
+                     std::move(run), options.attempt);
   });
   LossRecorder losses(group, recorder ? &*recorder : nullptr);
 
@@ -149,12 +137,15 @@ int run_job(const RunOptions& options, Group& group, const Job& job) {
   for (const Place& place : job.all)
     most_node_places = std::max(most_node_places, place.node_places);
   // Rank 0 names each step, which also keeps a fast node's set-up from disturbing any timing.
-  while (true) {
-    int step = recorder && can_run ? recorder->next_step() : Step::none;
+  for (const Stopwatch clock;;) {
+    const bool has_time = !options.stop_after || clock.elapsed() < *options.stop_after;
+    int step = recorder && can_run && has_time ? recorder->next_step() : Step::none;
     const auto begin = [&] {
       if (step == Step::none) return group.watch().begin_step({.name = "the end of the run"});
       const CaseRequest& request = cases[step];
       losses.begin_case(step);
+      executor.set_stagger(options.stagger || (step < std::ssize(options.staggered_steps) &&
+                                               options.staggered_steps[step]));
       group.watch().begin_step({step,
                                 fmt::format("step {} of {} ({} {})", step + 1, cases.size(),
                                             request.benchmark, request.params),

@@ -24,6 +24,9 @@ struct RunOptions {
   RunInfo info;  ///< its label, commit, command line and seed
   /// Called on rank 0 once the results are written. If it throws, the run is incomplete.
   std::function<void(const ScalingStudy&)> draw;
+  int attempt = 0;
+  std::vector<bool> staggered_steps;  ///< beside `stagger`, which holds for all
+  std::optional<Seconds> stop_after;  ///< no case begins later
 };
 
 /// Every process of the job calls this. Rank 0 prints the results and gets the exit code; the

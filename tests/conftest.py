@@ -102,6 +102,20 @@ def work_done(metric):
     return pytest.approx(first[metric] * 1e9 * first["time"])
 
 
+def stand_in_gpus(*gpus):
+    for index, files in enumerate(gpus):
+        folder = Path(f"driver/0000:a{index}:00.0")
+        folder.mkdir(parents=True)
+        for name, content in files.items():
+            (folder / name).write_text(f"{content}\n")
+    return {
+        "SHAKEDOWN_NVML": BUILD / "lib/libstand_in_drivers.so",
+        "SHAKEDOWN_STAND_IN": Path("driver").resolve(),
+        "SHAKEDOWN_SYSFS": Path("no-sysfs").resolve(),
+        "SHAKEDOWN_EMU_DEVICES": len(gpus),
+    }
+
+
 def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -1,27 +1,12 @@
 """Inventory, sensors and error counters, from a stand-in driver to the results and to `show`."""
 
 import json
-from pathlib import Path
 
 import pytest
-from conftest import BUILD, FAULTS, exported, rows, shakedown
+from conftest import FAULTS, exported, rows, shakedown, stand_in_gpus
 
 RUN = ["run", "test.faulty", *FAULTS, "--backend", "emu", "--size", "tiny", "-o", "r.h5"]
 SENSORS = {"clock": 1410, "temperature": 71, "power": 300000, "pcie_width": 8, "ecc_corrected": 5}
-
-
-def stand_in_gpus(*gpus):
-    for index, files in enumerate(gpus):
-        folder = Path(f"driver/0000:a{index}:00.0")
-        folder.mkdir(parents=True)
-        for name, content in files.items():
-            (folder / name).write_text(f"{content}\n")
-    return {
-        "SHAKEDOWN_NVML": BUILD / "lib/libstand_in_drivers.so",
-        "SHAKEDOWN_STAND_IN": Path("driver").resolve(),
-        "SHAKEDOWN_SYSFS": Path("no-sysfs").resolve(),
-        "SHAKEDOWN_EMU_DEVICES": len(gpus),
-    }
 
 
 def values(device):

@@ -1,0 +1,4 @@
+#include "cli/command.hpp"
+namespace shakedown::cli {
+Command report_command() { return {"report"}; }
+}  // namespace shakedown::cli

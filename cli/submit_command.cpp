@@ -1,0 +1,4 @@
+#include "cli/command.hpp"
+namespace shakedown::cli {
+Command submit_command() { return {"submit"}; }
+}  // namespace shakedown::cli

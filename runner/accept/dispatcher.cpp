@@ -1,0 +1,139 @@
+#include "runner/accept/dispatcher.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <set>
+#include <thread>
+
+#include "core/base/text.hpp"
+#include "results/journal.hpp"
+
+namespace shakedown {
+namespace {
+
+constexpr std::array ending_signals{SIGTERM, SIGINT, SIGHUP, SIGUSR1};
+volatile std::sig_atomic_t interrupted = 0;
+std::array<struct sigaction, ending_signals.size()> before;
+
+constexpr std::chrono::milliseconds nap{20};
+constexpr Seconds time_to_stop{3};
+/// mpirun never ends if one of its hosts is cut off.
+constexpr Seconds time_to_leave{10};
+
+/// Ours say more than a launcher's banner after them.
+std::string last_words_in(const std::string& log) {
+  constexpr off_t most_read = 16384;
+  constexpr Count most_told = 300;
+  const Descriptor file(open(log.c_str(), O_RDONLY | O_CLOEXEC));
+  const off_t end = file ? lseek(file.number(), 0, SEEK_END) : 0;
+  std::string tail(std::clamp<off_t>(end, 0, most_read), '\0');
+  if (pread(file.number(), tail.data(), tail.size(), end - std::ssize(tail)) <= 0) return "";
+  std::vector<std::string> lines = split(tail, '\n');
+  std::erase_if(lines, [](const std::string& line) {
+    return line.find_first_not_of('-') == std::string::npos || line.starts_with("warning: ");
+  });
+  const auto ours = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
+    return line.starts_with("shakedown: ");
+  });
+  if (ours != lines.rend()) return printable(ours->substr(ours->find(' ') + 1, most_told));
+  const std::string all = join(lines, " ");
+  return printable(all.substr(all.size() - std::min(all.size(), most_told)));
+}
+
+bool is_final(const std::string& results) {
+  return file_exists(loss_path(results)) ||
+         (file_exists(results) && !file_exists(journal_path(results)));
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(Seconds last_deadline) : last_deadline_(last_deadline) {
+  struct sigaction handler{};
+  handler.sa_handler = [](int /*signal*/) { interrupted = 1; };
+  handler.sa_flags = SA_RESTART;
+  for (Count i = 0; i < ending_signals.size(); ++i) {
+    sigaction(ending_signals[i], nullptr, &before[i]);
+    // One that nohup has turned off stays off.
+    if (before[i].sa_handler != SIG_IGN) sigaction(ending_signals[i], &handler, nullptr);
+  }
+}
+
+Dispatcher::~Dispatcher() {
+  for (Count i = 0; i < ending_signals.size(); ++i)
+    sigaction(ending_signals[i], &before[i], nullptr);
+}
+
+bool Dispatcher::is_interrupted() { return interrupted != 0; }
+
+void Dispatcher::rest(Seconds time) const {
+  for (const Stopwatch clock; clock.elapsed() < time && has_time();)
+    std::this_thread::sleep_for(nap);
+}
+
+void Dispatcher::start_what_can() {
+  // A controller refuses a flood of requests.
+  constexpr int most_at_a_time = 4;
+  std::set<std::string_view> busy;
+  for (const Running& one : running_) busy.insert(one.errand.lane);
+  int started = 0;
+  for (auto next = waiting_.begin(); next != waiting_.end() && started < most_at_a_time;) {
+    if (!next->lane.empty() && busy.contains(next->lane)) {
+      ++next;
+      continue;
+    }
+    const Descriptor log(open(next->log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    if (!log) throw Error(next->log + ": cannot be written: " + system_message());
+    auto process =
+        std::make_unique<Process>(next->words, next->environment, -1, log.number(), log.number());
+    busy.insert(running_.emplace_back(Running{std::move(*next), std::move(process)}).errand.lane);
+    next = waiting_.erase(next);
+    ++started;
+  }
+}
+
+std::optional<Ending> Dispatcher::look_at(Running& one) const {
+  const Seconds age = one.clock.elapsed();
+  const std::optional<int> code = one.process->poll();
+  if (code || (one.stopped_at && age > *one.stopped_at + time_to_stop))
+    return Ending{one.stopped_at ? std::nullopt : code, one.was_late,
+                  last_words_in(one.errand.log)};
+  if (one.stopped_at) return std::nullopt;
+  const bool lingers = one.has_results_since && age > *one.has_results_since + time_to_leave;
+  if (lingers || age > one.errand.limit || !has_time()) {
+    one.was_late = !one.has_results_since && age > one.errand.limit;
+    one.stopped_at = age;
+    one.process->send(SIGTERM);
+  }
+  return std::nullopt;
+}
+
+void Dispatcher::run() {
+  // The files may be on a shared server, so they are looked at seldom.
+  constexpr Seconds between_looks{2};
+  Stopwatch since_look;
+  while (!waiting_.empty() || !running_.empty()) {
+    if (!has_time()) waiting_.clear();
+    start_what_can();
+    const bool looks = since_look.elapsed() > between_looks;
+    if (looks) since_look = {};
+    for (auto one = running_.begin(); one != running_.end();) {
+      if (looks && !one->has_results_since && is_final(one->errand.results))
+        one->has_results_since = one->clock.elapsed();
+      const std::optional<Ending> ending = look_at(*one);
+      if (!ending) {
+        ++one;
+        continue;
+      }
+      const std::function<void(const Ending&)> done = std::move(one->errand.done);
+      one = running_.erase(one);
+      if (done && !is_interrupted()) done(*ending);
+    }
+    std::this_thread::sleep_for(nap);
+  }
+}
+
+}  // namespace shakedown
