@@ -56,7 +56,12 @@ std::string hint_for_line(std::string_view text, Count number) {
     if (line.find(curly) != std::string_view::npos) return " (use straight quotes, not curly ones)";
   }
   if (line.find("\u00A0") != std::string_view::npos) return " (the line has a no-break space)";
-  return "";
+  const std::string_view value = trim(line.substr(line.find('=') + 1));
+  if (value.find_first_of("0123456789") != 0) return "";
+  if (value.find(',') != std::string_view::npos)
+    return " (write a decimal point, and no comma between thousands)";
+  const bool has_unit = value.find_first_not_of("0123456789._") != std::string_view::npos;
+  return has_unit ? " (a number with a unit goes in quotes)" : "";
 }
 
 }  // namespace
