@@ -26,4 +26,5 @@ endif()
 
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY contracts DESTINATION ${CMAKE_INSTALL_DATADIR}/shakedown)
 shakedown_print_features()
