@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <ostream>
+#include <set>
 
 #include "core/base/text.hpp"
 #include "results/json.hpp"
@@ -28,12 +29,16 @@ class CsvWriter : public ResultSink {
  public:
   explicit CsvWriter(std::ostream& out) : out_(out) {}
 
-  void add_run(const RunRecord& /*run*/) override {
+  bool is_complete() const { return due_.empty(); }
+
+  void add_run(const RunRecord& run) override {
+    for (const PlanRow& row : run.plan) due_.emplace(row.run, row.step);
     if (std::exchange(has_header_, true)) return;
     write_row({}, [](const char* name, const auto& /*field*/) { return name; });
   }
 
   void add_case(const CaseRecord& finished) override {
+    due_.erase({finished.run, finished.step});
     for (const Measurement& measurement : finished.measurements) {
       write_row(measurement,
                 [](const char* /*name*/, const auto& field) { return csv_cell(field); });
@@ -52,6 +57,7 @@ class CsvWriter : public ResultSink {
   }
 
   std::ostream& out_;
+  std::set<std::pair<std::string, int>> due_;
   bool has_header_ = false;
 };
 
@@ -129,19 +135,22 @@ class SeriesWriter : public ResultSink {
 }  // namespace
 
 std::string csv_text(const std::string& text) {
-  constexpr std::string_view formula_starts = "=+-@\t\r'";
   std::string safe = valid_utf8(text);
   if (!safe.empty() && formula_starts.find(safe.front()) != std::string_view::npos)
     safe.insert(0, "'");
-  if (safe.find_first_of(",;\"\r\n\t") == std::string::npos) return safe;
+  // Outside quotes, `import` trims blanks and takes a curly quote for a quote.
+  const auto is_plain = [](char letter) { return letter > ' ' && letter <= '~'; };
+  const bool has_plain_ends = safe.empty() || (is_plain(safe.front()) && is_plain(safe.back()));
+  if (has_plain_ends && safe.find_first_of(",;\"\r\n\t") == std::string::npos) return safe;
   std::string quoted = "\"";
   for (const char letter : safe) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted + '"';
 }
 
-void export_csv(const std::string& path, std::ostream& out) {
+bool export_csv(const std::string& path, std::ostream& out) {
   CsvWriter writer(out);
   read_results(path, writer);
+  return writer.is_complete();
 }
 
 void export_json(const std::string& path, std::ostream& out) {
