@@ -7,7 +7,10 @@
 
 #include "core/base/enum_names.hpp"
 #include "core/base/text.hpp"
+#include "core/io/host_list.hpp"
+#include "results/applications.hpp"
 #include "results/link_matrix.hpp"
+#include "results/pooled.hpp"
 
 namespace shakedown {
 namespace {
@@ -91,6 +94,23 @@ std::string describe(const Measurement& row) {
   return printable(fmt::format("{}: {} {}: {}", place, row.benchmark, row.params, row.message));
 }
 
+bool crosses_nodes(const CaseRecord& finished) {
+  return std::ranges::any_of(finished.measurements, [](const Measurement& row) {
+    return !row.peer_host.empty() && row.peer_host != row.host;
+  });
+}
+
+std::string places_text(const std::set<std::pair<std::string, int>>& places) {
+  constexpr Count most_places_in_a_line = 16;
+  std::vector<std::string> names;
+  names.reserve(places.size());
+  const bool by_host = places.size() > most_places_in_a_line;
+  for (const auto& [host, device] : places)
+    names.push_back(by_host && !host.empty() ? host : format_place(host, device));
+  return by_host ? counted(places.size(), "device") + " of " + compress_hosts(names)
+                 : join(names, ", ");
+}
+
 }  // namespace
 
 std::string describe_failure(const Measurement& failure) {
@@ -100,47 +120,50 @@ std::string describe_failure(const Measurement& failure) {
 void Overview::add_run(const RunRecord& run) {
   tally_.add_run(run);
   ranks_ += run.ranks.size();
-  std::set<std::string> hosts;
+  runs_.push_back(run.info);
+  if (in_full_) fleet_->add_run(run);
   for (const RankInfo& rank : run.ranks) {
-    hosts.insert(rank.host);
+    hosts_.insert(rank.host);
+    places_.emplace(rank.host, rank.device);
     if (rank.problem.empty()) continue;
     failures_.push_back(
         printable(fmt::format("no device: {} (rank {}): {}", format_place(rank.host, rank.device),
                               rank.rank, rank.problem)));
   }
-  const RunInfo& info = run.info;
-  heading_ += printable(fmt::format(
-                  "Run {}{}: {} on {}, started {}{}", info.id,
-                  info.label.empty() ? "" : " \"" + info.label + "\"",
-                  counted(run.ranks.size(), "rank"), counted(hosts.size(), "host"), info.time,
-                  info.slurm_job.empty() ? "" : ", Slurm job " + info.slurm_job)) +
-              "\n";
-  for (const std::string& warning : split(info.warnings, '\n'))
-    warnings_.push_back(printable(warning));
+  for (const std::string& warning : split(run.info.warnings, '\n')) add_warning(printable(warning));
+}
+
+void Overview::add_warning(const std::string& warning) {
+  if (known_warnings_.insert(warning).second) warnings_.push_back(warning);
+}
+
+void Overview::add_row(SummaryRow row) {
+  if (!in_full_ && (row.metric == "time" || is_telemetry(row.metric))) return;
+  if (is_telemetry(row.metric) && row.metric != "energy") return conditions_.add(row);
+  const std::string key = join({row.backend, row.benchmark, row.device_name, row.link}, "\n");
+  const auto [section, is_new] = section_of_.try_emplace(key, sections_.size());
+  if (is_new) sections_.emplace_back();
+  sections_[section->second].push_back(std::move(row));
 }
 
 void Overview::add_case(const CaseRecord& finished) {
   tally_.add_case(finished);
   scaling_.add_case(finished);
-  if (const std::string matrix = link_matrix_text(finished); !matrix.empty())
-    matrices_ += "\n" + matrix;
-  for (SummaryRow& row : summarise_case(finished)) {
-    if (!in_full_ && is_scaling_case(finished)) break;  // its curve says it more briefly
-    if (!in_full_ && (row.metric == "time" || is_telemetry(row.metric))) continue;
-    if (is_telemetry(row.metric) && row.metric != "energy") {
-      conditions_.add(row);
-      continue;
-    }
-    const std::string key =
-        join({row.run, row.backend, row.benchmark, row.device_name, row.link}, "\n");
-    const auto [section, is_new] = section_of_.try_emplace(key, sections_.size());
-    if (is_new) sections_.emplace_back();
-    sections_[section->second].push_back(std::move(row));
+  const bool is_pooled = in_full_ && runs_.size() > 1;
+  if (is_pooled || (in_full_ && is_application(finished))) fleet_->add_case(finished);
+  // A matrix for each node would bury the rest, and the pooled row names the worst link.
+  if (!is_pooled || hosts_.size() == 1 || crosses_nodes(finished)) {
+    if (const std::string matrix = link_matrix_text(finished); !matrix.empty())
+      matrices_ += "\n" + matrix;
+  }
+  // After a run, a scaling case's curve says it more briefly.
+  if (!is_pooled && (in_full_ || !is_scaling_case(finished))) {
+    for (SummaryRow& row : summarise_case(finished)) add_row(std::move(row));
   }
   for (const Measurement& m : finished.measurements) {
     if (is_failure(m.status)) failures_.push_back(describe_failure(m));
     // A verified case says something only of errors that the hardware reported meanwhile.
-    if (m.status == Status::ok && !m.message.empty()) warnings_.push_back(describe(m));
+    if (m.status == Status::ok && !m.message.empty()) add_warning(describe(m));
     if (m.status != Status::skipped) continue;
     Skips& skips = skips_[{m.benchmark, m.message}];
     skips.cases.insert(m.params);
@@ -148,18 +171,48 @@ void Overview::add_case(const CaseRecord& finished) {
   }
 }
 
+void Overview::finish_fleet() {
+  if (!fleet_) return;
+  const Fleet fleet = std::move(*fleet_).finish();
+  fleet_.reset();
+  applications_ = applications_text(applications_of(fleet));
+  if (runs_.size() == 1) return;
+  for (const Population& one : fleet.populations) add_row(summarise_population(one, fleet));
+}
+
+std::string Overview::heading() const {
+  if (runs_.empty()) return "";
+  std::set<std::string> labels;
+  std::set<std::string> jobs;
+  for (const RunInfo& run : runs_) {
+    if (!run.label.empty()) labels.insert('"' + run.label + '"');
+    if (!run.slurm_job.empty()) jobs.insert(run.slurm_job);
+  }
+  const auto briefly = [](const char* lead, const std::set<std::string>& texts) -> std::string {
+    if (texts.empty()) return "";
+    return lead + *texts.begin() +
+           (texts.size() > 1 ? fmt::format(" and {} more", texts.size() - 1) : "");
+  };
+  const auto [first, last] = std::ranges::minmax_element(runs_, {}, &RunInfo::time);
+  const bool is_one = runs_.size() == 1;
+  return printable(fmt::format(
+             "{}{}: {} on {}, started {}{}{}",
+             is_one ? "Run " + first->id : counted(runs_.size(), "run"), briefly(" ", labels),
+             is_one ? counted(ranks_, "rank") : counted(places_.size(), "device"),
+             counted(hosts_.size(), "host"), first->time,
+             first->time == last->time ? "" : " to " + last->time, briefly(", Slurm job ", jobs))) +
+         "\n";
+}
+
 std::string Overview::skips_text() const {
   std::string text;
   for (const auto& [key, skips] : skips_) {
     const auto& [benchmark, reason] = key;
-    std::vector<std::string> places;
-    places.reserve(skips.places.size());
-    for (const auto& [host, device] : skips.places) places.push_back(format_place(host, device));
+    const bool is_on_all = skips.places.size() == (runs_.size() > 1 ? places_.size() : ranks_);
     const std::string cases =
         skips.cases.size() == 1 ? *skips.cases.begin() : counted(skips.cases.size(), "case");
     text += printable(fmt::format("skipped: {}, {}, on {}: {}", benchmark, cases,
-                                  places.size() == ranks_ ? "every rank" : join(places, ", "),
-                                  reason)) +
+                                  is_on_all ? "every rank" : places_text(skips.places), reason)) +
             "\n";
   }
   return text;
@@ -178,10 +231,11 @@ std::string Overview::closing_line(const Painter& paint) const {
   return fmt::format("{}: {}\n", word, counts);
 }
 
-std::string Overview::text(const Painter& paint) const {
-  std::string text = heading_;
+std::string Overview::text(const Painter& paint) {
+  finish_fleet();
+  std::string text = heading();
   for (const std::vector<SummaryRow>& section : sections_) text += "\n" + section_text(section);
-  text += matrices_ + scaling_.text() + conditions_.text() + "\n" + skips_text();
+  text += matrices_ + scaling_.text() + applications_ + conditions_.text() + "\n" + skips_text();
   // If nothing ran, the reason is what matters.
   for (const PlanRow& row : tally_.is_empty() ? std::vector<PlanRow>{} : tally_.missing()) {
     text += printable(fmt::format("not run: {} {}", row.benchmark, row.params)) + "\n";
