@@ -119,7 +119,8 @@ int accept(const Arguments& arguments) {
                      arguments.launch.launcher);
   RunOptions run = read_run_options(arguments);
   std::ranges::for_each(run.plugins, load_plugin);
-  AcceptanceOptions options{.budget = time_option(arguments, "--budget", default_budget),
+  AcceptanceOptions options{.allows_skips = arguments.has("--allow-skips"),
+                            .budget = time_option(arguments, "--budget", default_budget),
                             .soak = time_option(arguments, "--soak", {}),
                             .fabric_load = fabric_load(),
                             .criteria = read_criteria(arguments)};
@@ -133,7 +134,7 @@ int accept(const Arguments& arguments) {
   };
   // Faults in the suite or the rules are found before anything runs.
   const Programme sample = options.programme({.has_gpus = run.devices.backend != "cpu"});
-  judge(FleetBuilder().finish(), options.criteria);
+  check_before_running(options.criteria);
   choose_launcher(arguments, options);
   if (run.dry_run) {
     print_programme(options, sample);
@@ -164,6 +165,8 @@ Command accept_command() {
        "About how long it may take; cases are shortened, not dropped (default: 10m)"},
       {"--soak", "TIME", "Loads the devices and the fabric together for this long"},
       {"--only", "HOSTS", "Judges just these; the rest are their peers and partners"},
+      {"--allow-skips", "", "A node can pass though a required case or a rail was skipped",
+       Option::Kind::flag},
       {"--hosts", "HOSTS", "The nodes (default: the Slurm allocation, or else this machine)"},
       {"--launcher", "COMMAND", "Starts the stages (default: srun in an allocation, else mpirun)"},
       {"--mpi", "PLUGIN", "For srun's --mpi (default: the one that suits our MPI library)"},

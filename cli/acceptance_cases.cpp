@@ -130,11 +130,21 @@ Programme acceptance_programme(const Arguments& arguments, const AcceptanceOptio
   }
   for (const CaseRequest& one : make_plan(request))
     add_cases(programme, {one}, arguments.has("--stagger") || takes_turns(one));
+  // Nothing else sends between all of a node's GPUs at once.
+  for (Task& task : programme[Stage::node_collective])
+    task.is_vital = task.request.params.find("variant=vendor") != std::string::npos;
   if (!options.criteria.contract) return programme;
   for (const Clause& clause : options.criteria.contract->clauses) {
     SuiteEntry of_clause{clause.pattern.benchmark, {}, clause.origin};
     for (const auto& [key, value] : clause.pattern.params) of_clause.choices.set[key] = {value};
-    add_cases(programme, plan_with_sizes({of_clause}, request.overrides), clause.stagger);
+    const std::vector<CaseRequest> cases = plan_with_sizes({of_clause}, request.overrides);
+    if (clause.backend != "cpu" || !kind.has_gpus) {
+      add_cases(programme, cases, clause.stagger);
+      continue;
+    }
+    Programme of_host{{Stage::node, programme[Stage::host]}};
+    add_cases(of_host, cases, false);
+    programme[Stage::host] = of_host[Stage::node];
   }
   return programme;
 }

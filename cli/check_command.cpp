@@ -5,6 +5,7 @@
 #include "cli/check_options.hpp"
 #include "core/base/text.hpp"
 #include "core/io/host_list.hpp"
+#include "results/junit.hpp"
 #include "results/verdict/output.hpp"
 
 namespace shakedown::cli {
@@ -19,6 +20,8 @@ int check(const Arguments& arguments) {
   const Verdict verdict = judge(fleet, criteria);
   if (format == "json") {
     std::cout << verdict_json(verdict, fleet);
+  } else if (format == "junit") {
+    std::cout << verdict_junit(verdict, fleet);
   } else if (format == "csv") {
     std::cout << clauses_csv(verdict, fleet);
   } else if (format == "hostlist") {

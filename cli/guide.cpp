@@ -12,7 +12,7 @@ std::vector<std::pair<CasePattern, std::string>> labels() {
       {{"level0.peer", {}, "bandwidth"}, "GPU-to-GPU bandwidth"},
       {{"level0.peer", {}, "direct"}, "direct access between GPUs"},
       {{"level0.burn", {}, "flops"}, "rate in the burn"},
-      {{"level0.burn", {}, "sustained"}, "share of its first rate that lasted through the burn"},
+      {{"level0.burn", {}, "sustained"}, "sustained rate"},
       {{"level1.gemm", {}, "flops"}, "GEMM"},
       {{"parallel.links", {}, "bandwidth"}, "link bandwidth"},
       {{"parallel.links", {}, "latency"}, "link latency"},

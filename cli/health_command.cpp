@@ -24,23 +24,29 @@ HealthReport examine(const Arguments& arguments) {
   run.devices.timeout = 0.6 * deadline;
   Criteria criteria = read_criteria(arguments);
   if (!arguments.has("--least-effect")) criteria.least_effect = default_least_effect;
+  check_before_running(criteria);
+  const std::optional<Count> gpus = parse_count(arguments.value("--gpus", "0"));
+  if (!gpus) throw UsageError("--gpus takes a whole number");
   Order order = order_like(run);
   const bool has_gpus = order.backend == "auto" ? own_presence().gpus > 0 : order.backend != "cpu";
   order.tasks = health_tasks(arguments, has_gpus);
-  return check_health(std::move(order), criteria, deadline);
+  return check_health(std::move(order), criteria, {deadline, *gpus});
 }
 
 int health(const Arguments& arguments) {
   const bool for_nagios = arguments.has("--nagios");
+  const bool is_launched = arguments.launch.is_launched();
+  if (arguments.launch.local_rank != 0) return exit_passed;
   const Stopwatch clock;
   HealthReport report;
   try {
     report = examine(arguments);
   } catch (const Error& error) {
-    if (!for_nagios) throw;
+    if (!for_nagios && !is_launched) throw;
     report.text = error.what();
   }
   std::string line = printable(fmt::format("{}: {}", name_of(report.health), report.text));
+  if (is_launched) line.insert(0, printable(host_name(current_environment())) + ": ");
   if (for_nagios) {
     std::ranges::replace(line, '|', '/');
     std::cout << fmt::format("SHAKEDOWN {} | time={:.1f}s\n", line, clock.elapsed().count());
@@ -57,6 +63,7 @@ int health(const Arguments& arguments) {
 Command health_command() {
   std::vector<Option> options{
       {"--deadline", "TIME", "It ends within this, whatever hangs (default: 14s)"},
+      {"--gpus", "N", "Fails a node with fewer GPUs on its bus"},
       {"--nagios", "", "Exits 0, 1, 2 or 3 for OK, warning, critical or unknown",
        Option::Kind::flag}};
   for (Option& option : run_options()) {
@@ -71,7 +78,7 @@ Command health_command() {
     if (option.names != "--contract") options.push_back(option);
   }
   return {"health", "Check this node's idle devices in under 15 s, and print one line", options,
-          health};
+          health, true};
 }
 
 }  // namespace shakedown::cli

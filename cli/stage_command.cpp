@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/session.hpp"
-#include "parallel/mpi_group.hpp"
+
 #include "runner/accept/order.hpp"
 #include "slurm/health.hpp"
 
@@ -22,11 +22,6 @@ int carry_out(const Arguments& arguments) {
   std::ignore = chdir(order.folder.c_str());  // only relative paths need it
   if (order.stage == Stage::roll_call) {
     write_note(order.output, encode(own_presence()));
-    return exit_passed;
-  }
-  if (order.stage == Stage::handshake) {
-    const std::unique_ptr<Group> group = join_group(arguments.launch);
-    group->broadcast(encode(group->gather("here")));
     return exit_passed;
   }
   const RunOptions options = options_of(order);

@@ -1,8 +1,9 @@
 #include "runner/process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
+
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,34 +65,23 @@ Process::Process(std::vector<std::string> words, const Environment& environment,
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment)
     variables.emplace_back(name).append("=").append(value);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  const std::array given{input, output, errors};
-  for (int standard = 0; standard < std::ssize(given); ++standard) {
-    if (given[standard] < 0) {
-      posix_spawn_file_actions_addopen(&actions, standard, "/dev/null", O_RDWR, 0);
-    } else {
-      posix_spawn_file_actions_adddup2(&actions, given[standard], standard);
-    }
-  }
-  sigset_t none;
-  sigset_t all;
-  sigemptyset(&none);
-  sigfillset(&all);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  // A session, so that ssh cannot stop to ask the terminal for a password.
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  if (!is_on_path(words.at(0))) throw Error("cannot start " + words[0] + ": it is not found");
+  const std::vector<char*> arguments = pointers_to(words);
+  const std::vector<char*> assignments = pointers_to(variables);
   std::signal(SIGCHLD, SIG_DFL);  // an inherited setting must not hide how it ended
-  errno = posix_spawnp(&pid_, words.at(0).c_str(), &actions, &attributes, pointers_to(words).data(),
-                       pointers_to(variables).data());
-  const std::string failure = errno != 0 ? system_message() : "";
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (!failure.empty()) throw Error("cannot start " + words[0] + ": " + failure);
+  pid_ = fork();
+  if (pid_ < 0) throw Error("cannot start " + words[0] + ": " + system_message());
+  if (pid_ > 0) return;
+
+  setsid();  // so that ssh cannot stop to ask the terminal for a password
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
+  const std::array given{input, output, errors};
+  for (int standard = 0; standard < std::ssize(given); ++standard)
+    dup2(given[standard] < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : given[standard], standard);
+  execvpe(arguments[0], arguments.data(), assignments.data());
+  constexpr int cannot_execute = 127;
+  _exit(cannot_execute);
 }
 
 Process::~Process() {
@@ -114,7 +104,7 @@ std::optional<int> Process::wait(Seconds patience) {
 }
 
 void Process::send(int signal) const {
-  if (!code_) kill(-pid_, signal);
+  if (!code_ && kill(-pid_, signal) != 0) kill(pid_, signal);  // it may not have its group yet
 }
 
 Answer ask_program(const std::vector<std::string>& words, Seconds patience,

@@ -17,7 +17,7 @@ std::string own_program();
 
 bool is_on_path(const std::string& program);
 
-/// A program in a process group of its own, which is killed with its owner.
+/// A program in a process group of its own, which ends with its owner, and with this process.
 class Process {
  public:
   /// Takes descriptors for its standard input, output and error; -1 is /dev/null. Throws Error.

@@ -1,3 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(slurm STATIC ${sources})
-target_link_libraries(slurm PUBLIC runner slurm::headers PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(slurm PUBLIC runner slurm::headers)

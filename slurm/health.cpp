@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 
 #include <algorithm>
 #include <csignal>
@@ -73,10 +74,22 @@ HealthReport report_on(const Verdict& verdict, const Fleet& fleet, Count busy, b
 
 }  // namespace
 
-HealthReport check_health(Order order, const Criteria& criteria, Seconds deadline) {
+HealthReport check_health(Order order, const Criteria& criteria, const HealthLimits& limits) {
+  const Seconds deadline = limits.deadline;
+  const Presence node = own_presence();
+  if (node.gpus < limits.least_gpus)
+    return {Health::critical, fmt::format("{} has {} on its bus, not {}", node.host,
+                                          counted(node.gpus, "GPU"), limits.least_gpus)};
   const Stopwatch clock;
   const Seconds limit = deadline - Seconds(1);  // to kill it and to judge
   const ScratchFolder folder;
+  // Two jobs' prologs may start at once.
+  const std::string lock_path =
+      folder.path().substr(0, folder.path().rfind('/')) + "/.shakedown-health-" + node.host;
+  const Descriptor lock(
+      open(lock_path.c_str(), O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
+  if (lock && flock(lock.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    return {Health::ok, "another health check is running; none was tested"};
   order.stage = Stage::health;
   order.output = folder.path() + "/first.h5";
   const std::optional<int> code = carry_out(order, limit);
@@ -103,6 +116,14 @@ HealthReport check_health(Order order, const Criteria& criteria, Seconds deadlin
                                fmt::format("the test ended in {} with code {}", benchmark, *code)}
                 : HealthReport{Health::critical, benchmark + " " + too_late};
   }
+  const auto is_gpu = [](const FleetDevice& device) { return device.backend != "cpu"; };
+  const Count seen = busy + std::ranges::count_if(fleet.devices, is_gpu);
+  if (report.health == Health::ok && order.backend != "cpu" && order.devices.empty() &&
+      seen < node.gpus)
+    return {
+        Health::warning,
+        fmt::format("only {} of the node's {} GPUs are visible here, and the rest were not tested",
+                    seen, node.gpus)};
   if (std::ranges::none_of(verdict.findings, fails) || busy > 0) return report;
 
   order.output = folder.path() + "/second.h5";

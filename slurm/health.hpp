@@ -17,8 +17,13 @@ struct HealthReport {
   std::string text;  ///< one line
 };
 
+struct HealthLimits {
+  Seconds deadline{};
+  Count least_gpus = 0;  ///< fewer on the bus is a failure
+};
+
 /// Has another process carry out the order, and is back within the deadline whatever that does.
-HealthReport check_health(Order order, const Criteria& criteria, Seconds deadline);
+HealthReport check_health(Order order, const Criteria& criteria, const HealthLimits& limits);
 
 /// That other process: it runs the cases on the devices that nothing else is using.
 int test_idle_devices(const RunOptions& options);

@@ -43,6 +43,7 @@ bool is_everywhere(const Incidents& incidents, const Fleet& fleet, Count of_the_
   if (incidents.kind.scope == Scope::link && places.size() == 2) return false;
   std::set<int> hosts;
   for (const Spot at : places) hosts.insert(at.host);
+  if (incidents.kind.scope == Scope::node && 2 * hosts.size() <= fleet.hosts.size()) return false;
   constexpr Count too_many_for_chance = 4;
   return hosts.size() >= too_many_for_chance ||
          (is_one_message && (hosts.size() > 1 || incidents.status == Status::wrong));

@@ -1,6 +1,7 @@
 #include "results/verdict/folder.hpp"
 
 #include "core/base/text.hpp"
+#include "results/report/report.hpp"
 #include "results/text_file.hpp"
 #include "results/verdict/evidence.hpp"
 #include "results/verdict/output.hpp"
@@ -28,6 +29,7 @@ Judgement write_verdict_folder(const std::string& folder, const Criteria& criter
   write_text(folder + "/failed_hosts.txt", failed);
   if (criteria.contract) write_text(folder + "/contract.csv", clauses_csv(verdict, fleet));
   write_evidence(folder + "/evidence", verdict, fleet, run_options);
+  write_text(folder + "/report.html", report_html({results}, criteria));
   return judgement;
 }
 

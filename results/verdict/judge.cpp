@@ -89,6 +89,11 @@ void excuse_partners(std::vector<Finding>& findings, const std::vector<bool>& is
 
 }  // namespace
 
+void check_before_running(const Criteria& criteria) {
+  if (criteria.baseline) check_before_running(*criteria.baseline);
+  if (criteria.contract) check_before_running(*criteria.contract);
+}
+
 Verdict judge(const Fleet& fleet, const Criteria& criteria) {
   Dossier dossier = gather_evidence(fleet, criteria);
   Verdict verdict{Ruling::pass,

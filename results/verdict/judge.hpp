@@ -40,6 +40,9 @@ struct Criteria {
   std::optional<Contract> contract;
 };
 
+/// Throws now what judging a run by these would throw later.
+void check_before_running(const Criteria& criteria);
+
 Verdict judge(const Fleet& fleet, const Criteria& criteria);
 
 }  // namespace shakedown

@@ -101,6 +101,21 @@ class Ratings {
   std::map<std::pair<int, int>, Count> sharing_;
 };
 
+/// Its link names what carried it, and that is no port, though the node has one that works.
+bool went_round_the_fabric(const Observation& one, const Fleet& fleet, const FactTable& facts) {
+  const std::string& link = fleet.texts[one.link];
+  if (!link.starts_with("inter-node ") || link.find(':') != std::string::npos) return false;
+  const Spot node{one.at.host};
+  for (auto fact = facts.all().lower_bound({"link_layer", ""});
+       fact != facts.all().end() && fact->first.first == "link_layer"; ++fact) {
+    const std::string_view port = fact->first.second;
+    if (lower_case(facts.text(node, port, "link_layer")) == "infiniband" &&
+        facts.text(node, port, "state") == "active")
+      return true;
+  }
+  return false;
+}
+
 void apply_floor(const Floor& floor, const Population& population, const Fleet& fleet,
                  const FactTable& facts, const Guide& guide, Dossier& dossier) {
   const Category& kind = population.kind;
@@ -108,6 +123,13 @@ void apply_floor(const Floor& floor, const Population& population, const Fleet& 
   const Ratings ratings(fleet, facts, population, places);
   for (const Standing& one : places) {
     const auto [rate, of_what] = ratings.of(floor.rating, *one.best);
+    if (floor.rating == Rating::nic_port && went_round_the_fabric(*one.best, fleet, facts)) {
+      dossier.gaps.push_back(
+          {kind.benchmark,
+           {one.best->at.host},
+           true,
+           "MPI did not use the node's InfiniBand ports; check its transport, such as UCX_TLS"});
+    }
     if (!(rate > 0) || one.best->at.host < 0) continue;
     dossier.speed_was_judged[one.best->at.host] = true;
     const double least = floor.fraction * rate;

@@ -17,6 +17,7 @@ Yardstick::Yardstick(const std::vector<Figure>& peers, Count independent, Better
   if (is_fixed_) {
     centre_ = better_median(std::move(numbers), better);
     margin_ = fixed_cut * std::abs(centre_);
+    is_a_pair_ = peers.size() == 2;
   } else {
     const Spread spread = robust_spread(std::move(numbers), better);
     centre_ = spread.centre;
@@ -44,6 +45,9 @@ Grade Yardstick::grade(const Figure& figure) const {
   const double strictness =
       rigour_.strictness.at(std::min<Count>(figure.retests, rigour_.strictness.size() - 1));
   if (behind <= strictness * margin_ || behind - figure.drift <= bar()) return Grade::doubtful;
+
+  if (is_a_pair_ && figure.retests == 0 && behind <= cut_of_a_pair * std::abs(centre_))
+    return Grade::doubtful;
 
   // Noise is weighed in logarithms, where a rate can fall by more than all of itself.
   const double value = size_ + figure.value - centre_;

@@ -37,6 +37,8 @@ class Yardstick {
   /// With fewer independent peers, their spread says too little, and a fixed cut is used.
   static constexpr Count least_for_statistics = 12;
   static constexpr double fixed_cut = 0.12;
+  /// Of two that differ by less, and were measured once, neither is known to be right.
+  static constexpr double cut_of_a_pair = 0.3;
 
   /// `independent` is how many of the figures move on their own.
   Yardstick(const std::vector<Figure>& peers, Count independent, Better better,
@@ -65,6 +67,7 @@ class Yardstick {
   double size_ = 0;
   double usual_error_ = 0;
   bool is_fixed_ = false;
+  bool is_a_pair_ = false;
 };
 
 }  // namespace shakedown

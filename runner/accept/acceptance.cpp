@@ -33,10 +33,27 @@ class Acceptance {
 
   void run() {
     write_results();
+    try {
+      run_stages();
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      std::cerr << "shakedown: " << printable(error.what()) << '\n';
+      ledger_.settle_all();
+    }
+    for (Candidate& node : nodes()) node.is_under_test = false;
+    write_results();
+  }
+
+ private:
+  void run_stages() {
     announce("roll call", crew_.active().size());
     crew_.call_roll(crew_.active());
     crew_.learn_devices();
+    check_names();
     choose_partners();
+    find_nodes_without_gpus();
+    ledger_.write_candidates(nodes());
     for (const Stage stage : {Stage::node, Stage::host, Stage::node_collective, Stage::links,
                               Stage::fabric, Stage::burn}) {
       if (!dispatcher_.has_time()) break;
@@ -44,10 +61,33 @@ class Acceptance {
       crew_.learn_devices();
       if (dispatcher_.has_time()) review();
     }
-    for (int attempt = 1; attempt <= most_retests && dispatcher_.has_time() && retest(attempt);
-         ++attempt) {
+    int attempt = 1;
+    while (attempt <= most_retests && dispatcher_.has_time() && retest(attempt)) ++attempt;
+  }
+
+  void check_names() {
+    std::map<std::string_view, std::string_view> address_of;
+    for (const Count index : crew_.active()) {
+      const Candidate& node = nodes()[index];
+      if (const auto [other, is_new] = address_of.emplace(node.host(), node.address); !is_new) {
+        throw UsageError(fmt::format(
+            "{} and {} both call themselves {}; each node needs a short host name of its own",
+            other->second, node.address, node.host()));
+      }
     }
-    write_results();
+  }
+
+  /// It would otherwise be tested as a CPU node, and pass.
+  void find_nodes_without_gpus() {
+    if (options_.common.backend != "auto") return;
+    std::map<Count, std::ptrdiff_t> more_with_gpus;  // by the count of cores
+    for (const Count node : crew_.active())
+      more_with_gpus[nodes()[node].presence.cores] += nodes()[node].presence.gpus > 0 ? 1 : -1;
+    for (const Count node : crew_.active()) {
+      const Presence& found = nodes()[node].presence;
+      if (found.gpus == 0 && more_with_gpus[found.cores] > 0)
+        crew_.lose(node, "it has no GPU on its bus, and most nodes like it have");
+    }
   }
 
   /// What is there is kept, however the run ends.
@@ -61,7 +101,9 @@ class Acceptance {
       if (node.is_partner) add(note::partner, "yes");
       if (!node.lost.empty()) add(note::lost, node.lost);
       for (const std::string& why : node.untested) add(note::untested, why);
-      for (const std::string& why : shortcomings(node, nodes().size(), programme_of(node), ledger_))
+      for (const std::string& why : node.blemishes) add(note::untested, why);
+      for (const std::string& why :
+           shortcomings(node, nodes().size(), programme_of(node), ledger_, options_.allows_skips))
         add(note::untested, why);
       const auto tested = static_cast<Count>(node.backend == "cpu" ? 0 : node.devices);
       if (options_.common.backend != "cpu" && tested < node.presence.gpus)
@@ -76,7 +118,6 @@ class Acceptance {
     ledger_.write_results(results_path(), run);
   }
 
- private:
   std::vector<Candidate>& nodes() { return crew_.nodes(); }
   std::string results_path() const { return options_.folder + "/run.h5"; }
 
@@ -149,24 +190,41 @@ class Acceptance {
               (entry.run && std::ranges::any_of(entry.run->ranks, has_problem));
           ++ended_;
           if (!entry.is_complete() && !explains_itself)
-            cut_short_.push_back({node, entry.order.stage, ending});
+            cut_short_.push_back({node, &entry, ending});
         });
     return true;
   }
 
   /// What befalls every node is more likely the job's end, or our own deadline, than their fault.
-  void await_nodes() {
+  /// An order that never began is given once more.
+  void await_nodes(bool may_repeat = true) {
     dispatcher_.run();
-    if (!cut_short_.empty()) dispatcher_.rest(time_for_a_signal);
     const bool befell_all =
         cut_short_.size() == std::exchange(ended_, 0) && crew_.active().size() == cut_short_.size();
-    for (const auto& [node, stage, ending] : std::exchange(cut_short_, {})) {
-      if (!dispatcher_.has_time()) break;
-      const std::string what = fmt::format("its {} stage {}", name_of(stage), how_it_ended(ending));
-      const bool is_blameless =
-          befell_all || ending.code == exit_usage || ending.code == exit_incomplete;
-      is_blameless ? crew_.excuse(node, what) : crew_.lose(node, what);
+    const std::vector<CutShort> cut_short = std::exchange(cut_short_, {});
+    if (cut_short.empty()) return;
+    dispatcher_.rest(time_for_a_signal);
+    std::set<Count> asked;
+    for (const CutShort& one : cut_short) asked.insert(one.node);
+    // A witness shows that the launcher still works.
+    for (const Count node : crew_.active()) {
+      if (asked.size() == cut_short.size()) asked.insert(node);
     }
+    crew_.call_roll({asked.begin(), asked.end()});
+    for (const auto& [node, entry, ending] : cut_short) {
+      if (!dispatcher_.has_time() || !nodes()[node].takes_part) continue;
+      const Order& order = entry->order;
+      const bool never_began = !entry->run && !ending.was_late;
+      const std::string what =
+          fmt::format("its {} stage {}", name_of(order.stage), how_it_ended(ending));
+      if (never_began && may_repeat) {
+        send_to_node(order.stage, order.attempt, node, order.tasks);
+      } else {
+        befell_all || never_began || is_no_crash(ending) ? crew_.excuse(node, what)
+                                                         : crew_.lose(node, what);
+      }
+    }
+    if (may_repeat) await_nodes(false);
   }
 
   void run_on_each_node(Stage stage) {
@@ -206,18 +264,18 @@ class Acceptance {
     order.info.seed += ledger_.entries().size();  // for other pairs
     for (Count i = 0; i < cases_of_a_job; ++i)
       order.tasks.push_back({options_.fabric_load[i % options_.fabric_load.size()]});
-    crew_.send(
-        std::move(order), team, true,
-        [this, team](const Entry& entry, const Ending& ending) mutable {
-          const Count lost = std::erase_if(
-              team, [&](Count node) { return entry.failed_hosts.contains(nodes()[node].host()); });
-          if (lost > 0 || (ending.code && !entry.has_failure && entry.run &&
-                           entry.states.front() == Entry::State::ran))
-            return load_fabric(team);
-          for (const Count node : team)
-            nodes()[node].untested.push_back(
-                "the fabric was not loaded through the soak: its job " + how_it_ended(ending));
-        });
+    crew_.send(std::move(order), team, true,
+               [this, team](const Entry& entry, const Ending& ending) mutable {
+                 const Count lost = std::erase_if(team, [&](Count node) {
+                   return entry.failed_hosts.contains(nodes()[node].host());
+                 });
+                 if (lost > 0 || (ending.code && !entry.has_failure && entry.run &&
+                                  entry.states.front() == Entry::State::ran))
+                   return load_fabric(team);
+                 for (const Count node : team)
+                   blemish(nodes()[node], "the fabric was not loaded through the soak: its job " +
+                                              how_it_ended(ending));
+               });
   }
 
   /// One MPI job needs nodes of one back end, with as many devices.
@@ -241,8 +299,13 @@ class Acceptance {
     if (team.size() < 2 || order.tasks.empty() || !dispatcher_.has_time()) return false;
     if (attempt == 0) announce(name_of(stage), team.size());
     std::optional<Ending> broke_off;
+    Task stuck_in;
     crew_.send(std::move(order), team, true, [&](const Entry& entry, const Ending& ending) {
-      if (!entry.is_complete()) broke_off = ending;
+      if (entry.is_complete()) return;
+      broke_off = ending;
+      stuck_in =
+          entry.order
+              .tasks[std::ranges::find(entry.states, Entry::State::due) - entry.states.begin()];
     });
     dispatcher_.run();
     if (!broke_off) return true;
@@ -254,7 +317,7 @@ class Acceptance {
     crew_.call_roll(team);
     bool has_shrunk = shrinks();
     if (!has_shrunk && broke_off->code != exit_usage) {
-      crew_.try_pairs(team);
+      crew_.try_pairs(team, stuck_in);
       has_shrunk = shrinks();
     }
     if (has_shrunk) {
@@ -328,7 +391,7 @@ class Acceptance {
 
   struct CutShort {
     Count node;
-    Stage stage;
+    const Entry* entry;
     Ending ending;
   };
 

@@ -25,6 +25,7 @@ struct AcceptanceOptions {
   /// For each node that has any: why it cannot pass.
   std::map<std::string, std::string> untested;
   Order common;  ///< what all orders share
+  bool allows_skips = false;
   Seconds budget{};
   Seconds soak{};
   std::function<Programme(const NodeKind&)> programme;

@@ -17,6 +17,14 @@ std::string how_it_ended(const Ending& ending) {
   return ending.last_words.empty() ? how : how + ": " + ending.last_words;
 }
 
+bool is_no_crash(const Ending& ending) {
+  return ending.code == exit_passed || ending.code == exit_usage || ending.code == exit_incomplete;
+}
+
+void blemish(Candidate& node, const std::string& why) {
+  if (std::ranges::count(node.blemishes, why) == 0) node.blemishes.push_back(why);
+}
+
 Crew::Crew(const AcceptanceOptions& options, Ledger& ledger, Dispatcher& dispatcher)
     : options_(options),
       ledger_(ledger),
@@ -28,9 +36,13 @@ Crew::Crew(const AcceptanceOptions& options, Ledger& ledger, Dispatcher& dispatc
     if (known.emplace(address, nodes_.size()).second) nodes_.push_back({address});
     Candidate& node = nodes_[known[address]];
     node.takes_part = node.lost.empty();
-    node.presence.boot.clear();  // it may rightly have restarted since an earlier start
+
     node.untested.clear();
-    if (options.untested.contains(address)) node.untested.push_back(options.untested.at(address));
+    if (options.untested.contains(address)) blemish(node, options.untested.at(address));
+  }
+  for (Candidate& node : nodes_) {
+    if (!node.takes_part && node.lost.empty() && node.is_under_test)
+      node.untested = {"the job was cut off, and the node is no longer among its nodes"};
   }
   learn_devices();
 }
@@ -108,8 +120,8 @@ void Crew::send(Order order, const Members& members, bool all_at_once, Done done
   }
   const Candidate& first = nodes_[members.front()];
   Entry& entry = ledger_.add(std::move(order));
-  std::vector<std::string> words =
-      options_.launcher.command(entry.order.nodes, ranks_for(entry.order.stage, first));
+  std::vector<std::string> words = options_.launcher.command(
+      entry.order.nodes, ranks_for(entry.order.stage, first), first.presence.gpus);
   words.insert(words.end(), {own_program(), order_command, entry.stem + ".order"});
   dispatcher_.add({.words = std::move(words),
                    .environment = options_.launcher.environment_for(shares_cores),
@@ -117,67 +129,85 @@ void Crew::send(Order order, const Members& members, bool all_at_once, Done done
                    .results = entry.order.output,
                    .lane = shares_cores && !all_at_once ? first.presence.boot : "",
                    .limit = limit_of(entry.order),
+                   .cannot_wait = all_at_once && !entry.order.tasks.empty(),
                    .done = [this, &entry, then = std::move(done)](const Ending& ending) {
                      ledger_.settle(entry);
                      then(entry, ending);
                    }});
 }
 
-void Crew::call_roll(const Members& members) {
+std::map<Count, Ending> Crew::ask_presence(const Members& members) {
   std::map<Count, Ending> silent;
-  Count answers = 0;
   for (const Count index : members) {
     Order order = options_.common;
     order.stage = Stage::roll_call;
     send(order, {index}, true, [&, index](const Entry& entry, const Ending& ending) {
-      // A network file system may be slow to show what another node has written.
-      for (const Stopwatch clock; ending.code == exit_passed && !file_exists(entry.order.output) &&
-                                  clock.elapsed() < Seconds(5);)
-        dispatcher_.rest(Seconds(0.1));
       if (!file_exists(entry.order.output)) {
         silent[index] = ending;
         return;
       }
-      ++answers;
-      const auto now = decode<Presence>(read_note(entry.order.output));
-      const std::string boot = std::exchange(nodes_[index].presence, now).boot;
-      if (!now.boot.empty()) on_machine_[now.boot].insert(index);
-      if (!boot.empty() && boot != now.boot) lose(index, "it restarted during the test");
+      Candidate& node = nodes_[index];
+      const std::string boot =
+          std::exchange(node.presence, decode<Presence>(read_note(entry.order.output))).boot;
+      if (!node.presence.boot.empty()) on_machine_[node.presence.boot].insert(index);
+      const bool is_first = have_answered_.insert(index).second;
+      const bool was_under_test = std::exchange(node.is_under_test, true);
+      if (boot.empty() || boot == node.presence.boot || !was_under_test) return;
+      if (!is_first) return lose(index, "it restarted during the test");
+      blemish(
+          node,
+          "it has restarted since the job was cut off; if nobody restarted it, suspect its power");
     });
   }
   dispatcher_.run();
+  return silent;
+}
+
+void Crew::call_roll(const Members& members) {
+  std::map<Count, Ending> silent = ask_presence(members);
+  // A busy controller refuses a step now and then.
+  for (const Seconds pause : {Seconds(1), roll_call_limit(options_.budget) / 8}) {
+    Members refused;
+    for (const auto& [index, ending] : silent) {
+      if (!ending.was_late) refused.push_back(index);
+    }
+    if (refused.empty()) break;
+    dispatcher_.rest(pause);
+    for (const Count index : refused) silent.erase(index);
+    silent.merge(ask_presence(refused));
+  }
   if (!dispatcher_.has_time()) return;
   for (const auto& [index, ending] : silent) {
     // If none answers, or the program is not there, the fault is not the node's hardware.
     constexpr int not_found = 127;
-    const bool is_set_up_wrongly =
-        ending.code == exit_usage || ending.code == exit_incomplete || ending.code == not_found;
+    const bool is_set_up_wrongly = is_no_crash(ending) || ending.code == not_found;
     const std::string what = "does not answer: its launcher " + how_it_ended(ending);
-    answers == 0 || is_set_up_wrongly ? excuse(index, "the node " + what)
-                                      : lose(index, "it " + what);
+    silent.size() == members.size() || is_set_up_wrongly ? excuse(index, "the node " + what)
+                                                         : lose(index, "it " + what);
   }
 }
 
-std::vector<Crew::Members> Crew::shake_hands(const std::vector<Members>& pairs) {
+std::vector<Crew::Members> Crew::shake_hands(const std::vector<Members>& pairs, const Task& task) {
   std::vector<Members> failed;
   for (const Members& pair : pairs) {
     Order order = options_.common;
     order.stage = Stage::handshake;
-    send(order, pair, true, [&failed, pair](const Entry& /*entry*/, const Ending& ending) {
-      if (ending.code != exit_passed) failed.push_back(pair);
+    order.tasks = {task};
+    send(order, pair, true, [&failed, pair](const Entry& entry, const Ending& /*ending*/) {
+      if (!entry.is_complete() || entry.has_failure) failed.push_back(pair);
     });
   }
   dispatcher_.run();
   return failed;
 }
 
-void Crew::try_pairs(const Members& members) {
+void Crew::try_pairs(const Members& members, const Task& task) {
   if (members.size() < 3) return;
   std::vector<Members> pairs;
   for (Count i = 0; i < members.size(); i += 2)
     pairs.push_back({members[i], members[(i + 1) % members.size()]});
   if (members.size() == 3) pairs.push_back({members[1], members[2]});
-  const std::vector<Members> failed = shake_hands(pairs);
+  const std::vector<Members> failed = shake_hands(pairs, task);
   Members sound;
   for (const Members& pair : pairs) {
     if (std::ranges::count(failed, pair) == 0) sound.insert(sound.end(), pair.begin(), pair.end());
@@ -188,10 +218,10 @@ void Crew::try_pairs(const Members& members) {
     if (std::ranges::count(sound, node) == 0)
       pairs.push_back({node, sound[pairs.size() % sound.size()]});
   }
-  for (const Members& pair : shake_hands(pairs)) {
+  for (const Members& pair : shake_hands(pairs, task)) {
     if (dispatcher_.has_time())
-      lose(pair[0], fmt::format("it cannot exchange MPI messages with {}, which can with others",
-                                nodes_[pair[1]].host()));
+      lose(pair[0], fmt::format("it fails {} with {}, which passes it with another node",
+                                task.request.benchmark, nodes_[pair[1]].host()));
   }
 }
 

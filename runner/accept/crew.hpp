@@ -22,8 +22,8 @@ class Crew {
   void send(Order order, const Members& members, bool all_at_once, Done done);
   /// Leaves out those that do not answer, or that have restarted.
   void call_roll(const Members& members);
-  /// Leaves out those that cannot exchange messages with a node that can.
-  void try_pairs(const Members& members);
+  /// Leaves out those that fail the task with a node that passes it with another.
+  void try_pairs(const Members& members, const Task& task);
   /// Reads the back end and the number of devices of each node from its results.
   void learn_devices();
 
@@ -33,16 +33,25 @@ class Crew {
  private:
   Seconds limit_of(const Order& order) const;
   /// Gives those of the pairs that failed.
-  std::vector<Members> shake_hands(const std::vector<Members>& pairs);
+  std::vector<Members> shake_hands(const std::vector<Members>& pairs, const Task& task);
+  /// Gives those that did not answer.
+  std::map<Count, Ending> ask_presence(const Members& members);
 
   const AcceptanceOptions& options_;
   Ledger& ledger_;
   Dispatcher& dispatcher_;
   std::vector<Candidate> nodes_;
   std::map<std::string, std::set<Count>> on_machine_;
+  std::set<Count> have_answered_;
 };
 
-/// "its launcher exited with 1: No route to host".
+/// Whether it ended with one of our codes that speak of no fault in the node.
+bool is_no_crash(const Ending& ending);
+
+/// Resuming does not take this back.
+void blemish(Candidate& node, const std::string& why);
+
+/// "ended with code 1: No route to host".
 std::string how_it_ended(const Ending& ending);
 
 }  // namespace shakedown

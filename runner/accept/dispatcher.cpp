@@ -24,6 +24,9 @@ constexpr Seconds time_to_stop{3};
 /// mpirun never ends if one of its hosts is cut off.
 constexpr Seconds time_to_leave{10};
 
+/// How long NFS may go on denying a file that another node has made.
+constexpr Seconds time_to_appear{70};
+
 /// Ours say more than a launcher's banner after them.
 std::string last_words_in(const std::string& log) {
   constexpr off_t most_read = 16384;
@@ -39,9 +42,20 @@ std::string last_words_in(const std::string& log) {
   const auto ours = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
     return line.starts_with("shakedown: ");
   });
-  if (ours != lines.rend()) return printable(ours->substr(ours->find(' ') + 1, most_told));
+  if (ours != lines.rend()) {
+    // How to resume a stage by itself is no advice for an acceptance.
+    const std::string said = ours->substr(ours->find(' ') + 1, most_told);
+    return printable(
+        said.substr(0, std::min(said.find(". The finished"), said.find("; to run the rest"))));
+  }
   const std::string all = join(lines, " ");
   return printable(all.substr(all.size() - std::min(all.size(), most_told)));
+}
+
+/// A change of our own makes an NFS client forget what it knew of the folder.
+void refresh_folder_of(const std::string& path) {
+  const std::string probe = path + ".probe";
+  if (Descriptor(open(probe.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600))) unlink(probe.c_str());
 }
 
 bool is_final(const std::string& results) {
@@ -77,11 +91,13 @@ void Dispatcher::rest(Seconds time) const {
 void Dispatcher::start_what_can() {
   // A controller refuses a flood of requests.
   constexpr int most_at_a_time = 4;
+  constexpr Count most_running = 600;  // each srun listens on several ports
   std::set<std::string_view> busy;
   for (const Running& one : running_) busy.insert(one.errand.lane);
   int started = 0;
   for (auto next = waiting_.begin(); next != waiting_.end() && started < most_at_a_time;) {
-    if (!next->lane.empty() && busy.contains(next->lane)) {
+    if ((!next->lane.empty() && busy.contains(next->lane)) ||
+        (running_.size() >= most_running && !next->cannot_wait)) {
       ++next;
       continue;
     }
@@ -98,6 +114,15 @@ void Dispatcher::start_what_can() {
 std::optional<Ending> Dispatcher::look_at(Running& one) const {
   const Seconds age = one.clock.elapsed();
   const std::optional<int> code = one.process->poll();
+  if (code == 0 && !one.stopped_at && !one.has_results_since && has_time()) {
+    if (!one.ended_at) {
+      one.ended_at = age;
+      refresh_folder_of(one.errand.results);
+      if (is_final(one.errand.results)) one.has_results_since = age;
+    }
+    if (!one.has_results_since && age < std::min(*one.ended_at + time_to_appear, one.errand.limit))
+      return std::nullopt;
+  }
   if (code || (one.stopped_at && age > *one.stopped_at + time_to_stop))
     return Ending{one.stopped_at ? std::nullopt : code, one.was_late,
                   last_words_in(one.errand.log)};

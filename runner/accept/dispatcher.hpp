@@ -23,6 +23,7 @@ struct Errand {
   std::string results;
   std::string lane;  ///< errands of one lane take turns; empty for none
   Seconds limit{};
+  bool cannot_wait = false;  ///< it starts however many are running
   /// It may add errands. It is not called for one that never began, or once we are interrupted.
   std::function<void(const Ending&)> done;
 };
@@ -51,6 +52,7 @@ class Dispatcher {
     Stopwatch clock;
     std::optional<Seconds> has_results_since;
     std::optional<Seconds> stopped_at;
+    std::optional<Seconds> ended_at;
     bool was_late = false;
   };
 

@@ -48,7 +48,7 @@ Words hosts_in_file(const std::string& path) {
 
 }  // namespace
 
-Words Launcher::command(const Words& nodes, int ranks_per_node) const {
+Words Launcher::command(const Words& nodes, int ranks_per_node, Count gpus) const {
   if (kind == Kind::here && ranks_per_node == 0) return {};
   const int each = std::max(ranks_per_node, 1);
   const std::string ranks = std::to_string(nodes.size() * each);
@@ -62,6 +62,12 @@ Words Launcher::command(const Words& nodes, int ranks_per_node) const {
               "--distribution=block",
               "--cpu-bind=none",
               "--export=ALL"};
+    // A step inherits only the GPUs that its job asked for by the node, not those of --exclusive or
+    // --gpus.
+    const Count granted =
+        parse_count(lookup(environment, "SLURM_GPUS_ON_NODE").value_or("")).value_or(0);
+    if (granted > 0 && !environment.contains("SLURM_GPUS_PER_NODE"))
+      all.push_back(fmt::format("--gres=gpu:{}", gpus > 0 ? std::min(gpus, granted) : granted));
     if (ranks_per_node == 0 || !mpi_plugin.empty())
       all.push_back("--mpi=" + (ranks_per_node == 0 ? "none" : mpi_plugin));
     return all;
@@ -101,9 +107,10 @@ Environment Launcher::environment_for(bool nodes_share_cores) const {
     return kind == Kind::srun &&
            starts_with_any(variable.first,
                            {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_CPUS_PER_", "SRUN_CPUS_PER_TASK",
-                            "SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_GPU_BIND",
-                            "SLURM_TRES_BIND", "SLURM_CPU_BIND", "SLURM_EXACT"});
+                            "SLURM_GPUS_PER_TASK", "SLURM_GPUS_PER_SOCKET", "SLURM_TRES_PER_TASK",
+                            "SLURM_GPU_BIND", "SLURM_TRES_BIND", "SLURM_CPU_BIND", "SLURM_EXACT"});
   });
+  if (kind == Kind::srun) own.erase("SLURM_GPUS");
   if (kind == Kind::srun) own.insert({{"SLURM_OVERLAP", "1"}, {"SLURM_WHOLE", "1"}});
   if (geteuid() == 0)
     own.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"}, {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"}});

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/count.hpp"
 #include "core/base/environment.hpp"
 
 // How a stage's processes reach their nodes.
@@ -20,7 +21,9 @@ struct Launcher {
   Environment environment;
 
   /// What comes before the program. With no `ranks_per_node`, one process without MPI.
-  std::vector<std::string> command(const std::vector<std::string>& nodes, int ranks_per_node) const;
+  /// `gpus` is what each node has, or 0 if that is not known.
+  std::vector<std::string> command(const std::vector<std::string>& nodes, int ranks_per_node,
+                                   Count gpus) const;
   Environment environment_for(bool nodes_share_cores) const;
 };
 

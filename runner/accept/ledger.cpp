@@ -15,6 +15,8 @@ namespace {
 
 using State = Entry::State;
 
+bool blames_nobody(const Measurement& row) { return is_failure(row.status) && row.host.empty(); }
+
 struct EntryReader : ResultSink {
   explicit EntryReader(Entry& filled) : entry(filled) {}
   void add_run(const RunRecord& run) override {
@@ -26,14 +28,18 @@ struct EntryReader : ResultSink {
     for (const Measurement& row : finished.measurements) {
       entry.has_failure = entry.has_failure || is_failure(row.status);
       if (is_failure(row.status)) entry.failed_hosts.insert(row.host);
-      ended_the_job = ended_the_job || row.message.ends_with(job_was_ended);
+      ended_the_job = ended_the_job || row.message.ends_with(job_was_ended) || blames_nobody(row);
       if (row.status == Status::skipped) {
         entry.why_skipped.at(finished.step) = row.message;
       } else if (row.status != Status::ok || !is_telemetry(row.metric)) {
         state = State::ran;
       }
     }
-    // The ranks that were not lost have yet to run it.
+    for (const Measurement& row : finished.measurements) {
+      if (state == State::ran && row.status == Status::skipped && !row.host.empty())
+        entry.left_out[row.host] = row.message;
+    }
+    // The nodes that are not at fault have yet to run it.
     entry.states.at(finished.step) = ended_the_job ? State::due : state;
   }
   Entry& entry;
@@ -43,7 +49,7 @@ struct EntryReader : ResultSink {
 /// what it did, and a fact is kept only where it is new.
 class Joiner : public ResultSink {
  public:
-  Joiner(ResultSink& next, const std::deque<Entry>& entries) : next_(next) {
+  Joiner(ResultSink& next, const std::deque<Entry>& entries) : next_(next), all_(entries) {
     for (const Entry& entry : entries) {
       if (entry.run) entries_[entry.run->info.id] = &entry;
     }
@@ -67,10 +73,38 @@ class Joiner : public ResultSink {
     next_.add_run(run);
   }
 
-  void add_case(const CaseRecord& finished) override { next_.add_case(finished); }
+  void add_case(const CaseRecord& finished) override {
+    if (std::ranges::none_of(finished.measurements, blames_nobody)) return next_.add_case(finished);
+    const Entry& entry = *entries_.at(finished.run);
+    CaseRecord placed = finished;
+    for (Measurement& row : placed.measurements) {
+      if (!blames_nobody(row)) continue;
+      if (entry.order.nodes.size() == 1) {
+        row.scope = Scope::node;
+        row.host = entry.run->ranks.at(0).host;
+      } else if (passed_with_fewer(entry, entry.order.tasks.at(finished.step))) {
+        row.status = Status::skipped;
+        row.message = "it failed until a node that has failed was left out: " + row.message;
+      }
+    }
+    next_.add_case(placed);
+  }
 
  private:
+  bool passed_with_fewer(const Entry& failed, const Task& task) const {
+    return std::ranges::any_of(all_, [&](const Entry& other) {
+      const Order& order = other.order;
+      if (order.stage != failed.order.stage || order.nodes.size() >= failed.order.nodes.size() ||
+          std::ranges::count(failed.order.nodes, order.nodes.front()) == 0) {
+        return false;
+      }
+      const auto same = std::ranges::find(order.tasks, task.name(), &Task::name);
+      return same != order.tasks.end() && other.states[same - order.tasks.begin()] == State::ran;
+    });
+  }
+
   ResultSink& next_;
+  const std::deque<Entry>& all_;
   std::unordered_map<std::string, const Entry*> entries_;
   std::unordered_map<std::string, std::string> facts_;
   std::string latest_;
@@ -94,7 +128,7 @@ std::string Ledger::stem_of(Count index) const {
 }
 
 Ledger::Key Ledger::key_of(Stage stage, int attempt, const std::string& node, const Task& task) {
-  return {stage, attempt, node, task.request.benchmark + " " + task.request.params};
+  return {stage, attempt, node, task.name()};
 }
 
 Entry& Ledger::add(Order order) {
@@ -142,6 +176,13 @@ std::string Ledger::why_skipped(Stage stage, const std::string& node, const Task
   return entry->why_skipped[step];
 }
 
+std::string Ledger::left_out(Stage stage, const Candidate& node, const Task& task) const {
+  const auto found = done_.find(key_of(stage, 0, node.address, task));
+  if (found == done_.end()) return "";
+  const auto& by_host = found->second.first->left_out;
+  return by_host.contains(node.host()) ? by_host.at(node.host()) : "";
+}
+
 std::vector<Candidate> Ledger::read_candidates() const {
   const std::string path = folder_ + "/nodes";
   return file_exists(path) ? decode<std::vector<Candidate>>(read_note(path))
@@ -155,7 +196,7 @@ void Ledger::write_candidates(const std::vector<Candidate>& candidates) const {
 void Ledger::write_results(const std::string& path, const RunRecord& own) const {
   std::vector<std::string> files;
   for (const Entry& entry : entries_) {
-    if (entry.run) files.push_back(entry.order.output);
+    if (entry.run && entry.order.stage != Stage::handshake) files.push_back(entry.order.output);
   }
   write_store(path, [&](ResultSink& sink) {
     Joiner joiner(sink, entries_);

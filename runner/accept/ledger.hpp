@@ -14,8 +14,10 @@ namespace shakedown {
 struct Candidate {
   std::string address;  ///< the launcher's name for it
   Presence presence;
-  std::string lost;                   ///< why it has failed, if no result says so
-  std::vector<std::string> untested;  ///< why it cannot pass
+  std::string lost;                    ///< why it has failed, if no result says so
+  std::vector<std::string> untested;   ///< why it cannot pass, unless a resumed run does better
+  std::vector<std::string> blemishes;  ///< why what it has run cannot make a pass
+  bool is_under_test = false;          ///< unless the acceptance has ended in good order
   bool is_partner = false;
   bool takes_part = false;  ///< in the stages that are still to come
   std::string backend;      ///< once a stage has run on it
@@ -28,6 +30,8 @@ struct Candidate {
     visit("presence", self.presence);
     visit("lost", self.lost);
     visit("untested", self.untested);
+    visit("blemishes", self.blemishes);
+    visit("is_under_test", self.is_under_test);
   }
 };
 
@@ -42,6 +46,8 @@ struct Entry {
   std::vector<std::string> why_skipped;
   bool has_failure = false;
   std::set<std::string> failed_hosts;
+  /// By host: a part of a case that was skipped though the rest ran, such as one rail.
+  std::map<std::string, std::string> left_out;
 
   bool is_complete() const;
 };
@@ -63,6 +69,9 @@ class Ledger {
   Entry::State state(Stage stage, int attempt, const std::string& node, const Task& task) const;
   /// Empty unless it was skipped.
   std::string why_skipped(Stage stage, const std::string& node, const Task& task) const;
+
+  /// Of the entry that ran the task.
+  std::string left_out(Stage stage, const Candidate& node, const Task& task) const;
 
   std::vector<Candidate> read_candidates() const;
   void write_candidates(const std::vector<Candidate>& candidates) const;

@@ -10,6 +10,7 @@
 // What `accept` and `health` ask of the processes that they start, which read it from a file.
 namespace shakedown {
 
+/// A handshake tries a case that a whole team failed on two of its nodes; its results are not kept.
 enum class Stage {
   roll_call,
   handshake,
@@ -37,6 +38,9 @@ constexpr bool spans_nodes(Stage stage) {
 struct Task {
   CaseRequest request;
   bool stagger = false;
+  bool is_vital = false;  ///< on GPUs, no other case of its benchmark can stand for it
+
+  std::string name() const { return request.benchmark + " " + request.params; }
 
   static void fields(auto& self, auto&& visit) {
     visit("request", self.request);

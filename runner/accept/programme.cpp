@@ -29,9 +29,8 @@ bool lacks_the_hardware(const Benchmark& benchmark, const Candidate& node) {
 void add_cases(Programme& programme, const std::vector<CaseRequest>& cases, bool stagger) {
   for (const CaseRequest& request : cases) {
     std::vector<Task>& tasks = programme[stage_of(request)];
-    const auto same = std::ranges::find_if(tasks, [&](const Task& task) {
-      return task.request.benchmark == request.benchmark && task.request.params == request.params;
-    });
+    const auto same = std::ranges::find_if(
+        tasks, [&](const Task& task) { return task.name() == Task{request}.name(); });
     if (same == tasks.end()) {
       tasks.push_back({request, stagger});
     } else {
@@ -42,7 +41,7 @@ void add_cases(Programme& programme, const std::vector<CaseRequest>& cases, bool
 
 int ranks_for(Stage stage, const Candidate& node) {
   if (!uses_mpi(stage)) return 0;
-  if (stage == Stage::handshake) return 1;
+
   if (stage != Stage::node_collective) return std::max(node.devices, 1);
   if (node.backend == "cpu") return node.presence.cores > 1 ? 2 : 0;
   return node.devices > 1 ? node.devices : 0;
@@ -55,7 +54,9 @@ bool applies(Stage stage, const Candidate& node, Count nodes) {
 }
 
 std::vector<std::string> shortcomings(const Candidate& node, Count nodes,
-                                      const Programme& programme, const Ledger& ledger) {
+                                      const Programme& programme, const Ledger& ledger,
+                                      bool allows_skips) {
+  const std::string advice = " (--allow-skips passes a node without it)";
   std::vector<std::string> reasons;
   std::vector<std::string> unfinished;
   for (const auto& [stage, tasks] : programme) {
@@ -70,11 +71,19 @@ std::vector<std::string> shortcomings(const Candidate& node, Count nodes,
               .try_emplace(task.request.benchmark, ledger.why_skipped(stage, node.address, task))
               .first->second;
       if (state != Entry::State::skipped) why.reset();
+      if (allows_skips) continue;
+      if (const std::string part = ledger.left_out(stage, node, task); !part.empty())
+        reasons.push_back(part + advice);
+      const bool is_real_gpu = node.backend == "cuda" || node.backend == "hip";
+      if (task.is_vital && is_real_gpu && state == Entry::State::skipped)
+        reasons.push_back(fmt::format("{} is required, and was skipped: {}{}", task.name(),
+                                      ledger.why_skipped(stage, node.address, task), advice));
     }
     if (!is_finished) unfinished.emplace_back(name_of(stage));
     for (const auto& [benchmark, why] : only_skipped) {
-      if (why && !lacks_the_hardware(find_benchmark(benchmark), node))
-        reasons.push_back(fmt::format("{} is required, and was skipped: {}", benchmark, *why));
+      if (why && !allows_skips && !lacks_the_hardware(find_benchmark(benchmark), node))
+        reasons.push_back(
+            fmt::format("{} is required, and was skipped: {}{}", benchmark, *why, advice));
     }
   }
   if (!unfinished.empty())

@@ -24,6 +24,7 @@ bool applies(Stage stage, const Candidate& node, Count nodes);
 /// Why the node cannot pass yet. Of each benchmark of a stage, some case must really have run,
 /// unless the node has no such hardware.
 std::vector<std::string> shortcomings(const Candidate& node, Count nodes,
-                                      const Programme& programme, const Ledger& ledger);
+                                      const Programme& programme, const Ledger& ledger,
+                                      bool allows_skips);
 
 }  // namespace shakedown

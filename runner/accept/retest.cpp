@@ -16,7 +16,9 @@ using Origins = std::map<std::pair<std::string, std::string>, std::map<std::stri
 Origins origins_of(const Ledger& ledger) {
   Origins origins;
   for (const Entry& entry : ledger.entries()) {
-    if (!entry.run || entry.order.attempt > 0 || entry.order.stage == Stage::load) continue;
+    if (!entry.run || entry.order.attempt > 0 || entry.order.stage == Stage::load ||
+        entry.order.stage == Stage::handshake)
+      continue;
     for (const PlanRow& row : entry.run->plan) {
       if (entry.states.at(row.step) != Entry::State::ran) continue;
       auto& of_case = origins[{row.benchmark, row.params}];

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import FAULTS, command, execute, exported, shakedown, stand_in_gpus, wait_for
+from conftest import BUILD, FAULTS, command, execute, exported, shakedown, stand_in_gpus, wait_for
 from fleets import verdict_of
 
 # On a busy machine, only a throttled link is sure to stand out from the noise.
@@ -80,6 +80,8 @@ def test_a_required_case_that_is_skipped_is_inconclusive():
     vendor = 'benchmark = "level1.gemm"\nset = { variant = "vendor" }'
     shakedown(*ON_EMULATOR, *suite(STREAM, vendor), *LENIENT, env=TWO_GPUS, code=3)
     assert "level1.gemm is required" in blockers()
+    options = [*suite(STREAM, vendor), *LENIENT, "--resume", "--allow-skips"]
+    shakedown(*ON_EMULATOR, *options, env=TWO_GPUS)
 
 
 def test_a_small_budget_shortens_cases_and_drops_none():
@@ -93,7 +95,10 @@ def test_a_small_budget_shortens_cases_and_drops_none():
 
 
 def test_a_contract_adds_its_cases_and_a_miss_is_retested_before_it_fails():
-    Path("contract.toml").write_text(CONTRACT)
+    Path("contract.toml").write_text(
+        '[[clause]]\nname = "Beyond reach"\nbenchmark = "level1.reduction"\n'
+        'params = { precision = "fp32", variant = "native" }\nlimit = 1e6\nunit = "GB/s"\n'
+    )
     options = [*suite(STREAM), "--contract", "contract.toml", *LENIENT]
     shakedown(*ON_EMULATOR, *options, env=TWO_GPUS, code=1)
     assert {case[3] for case in cases_run(attempt=1)} == {"level1.reduction"}
@@ -101,7 +106,7 @@ def test_a_contract_adds_its_cases_and_a_miss_is_retested_before_it_fails():
     assert Path("out/contract.csv").exists()
 
 
-CONTRACT = ""
+
 
 
 def test_after_a_signal_it_is_inconclusive_and_resumes_with_each_case_once():
@@ -136,7 +141,25 @@ def test_a_launcher_that_reaches_no_node_fails_none():
     assert verdict()["inconclusive_hosts"] == ["a", "b"] and "code 1" in blockers()
 
 
-LINKS = 'benchmark = "parallel.links"\nsize = "small"'
+def stand_in_launcher(script):
+    """Each node is this machine under another name. The script runs first, with the name as $1."""
+    Path("launch").write_text(f'#!/bin/sh\n{script}\nexport SLURMD_NODENAME=$1\nshift\nexec "$@"\n')
+    Path("launch").chmod(0o755)
+    return ["--launcher", "./launch {hosts}", *suite(STREAM), *LENIENT]
+
+
+def test_a_launcher_that_fails_now_and_then_fails_no_node():
+    script = 'echo >> calls.$1; case $1$(wc -l < calls.$1) in b1|b3) exit 1; esac'
+    shakedown(*ON_EMULATOR, "--hosts", "a,b", *stand_in_launcher(script))
+    assert verdict()["passed_hosts"] == ["a", "b"]
+
+
+def test_nodes_with_one_name_are_refused():
+    options = stand_in_launcher('shift; set -- same "$@"')
+    assert "both call" in shakedown(*ON_EMULATOR, "--hosts", "a,b", *options, code=2).stderr
+
+
+LINKS =  'benchmark = "parallel.links"\nsize = "small"'
 
 
 def accept_on(hosts, *options, code):
@@ -178,3 +201,12 @@ def test_only_judges_some_and_a_soak_loads_the_fabric_beside_the_burn(hosts):
     assert len(burns) == 4
     began = load.with_suffix(".order").stat().st_mtime
     assert all(burn.stat().st_mtime > began for burn in burns)
+
+
+def test_a_collective_that_one_node_spoils_is_narrowed_down_to_it(hosts):
+    spoiler = f"export SICK_COLLECTIVES=flip LD_PRELOAD={BUILD}/lib/libsick_collectives.so"
+    agent = Path("agent").read_text()
+    Path("agent").write_text(agent.replace("; $*", f"; [ $number = 3 ] && {spoiler}; $*"))
+    collective = 'benchmark = "parallel.collectives"\nsize = "tiny"\nset = { op = "allreduce" }'
+    accept_on(hosts, *suite(STREAM, collective), *LENIENT, code=1)
+    assert verdict()["failed_hosts"] == ["node3"] and len(verdict()["passed_hosts"]) == 3

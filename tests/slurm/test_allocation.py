@@ -1,10 +1,11 @@
 """`accept` in an allocation of a real Slurm."""
 
 import json
+import shutil
 from pathlib import Path
 
 from cluster import running_cluster, slurm  # noqa: F401
-from conftest import FAULTS, PROGRAM, wait_for
+from conftest import FAULTS, PROGRAM, command, execute, exported, wait_for
 
 SUITE = """
 [[case]]
@@ -48,3 +49,24 @@ def test_a_node_that_is_partly_allocated_is_inconclusive(slurm, monkeypatch):  #
     start(slurm, monkeypatch, "--nodes=2", "--ntasks-per-node=1", "--cpus-per-task=2")
     assert verdict()["verdict"] == "inconclusive"
     assert "2 of the node's 4 CPUs" in verdict()["untested"][0]["reason"]
+
+
+def test_steps_get_the_gpus_of_a_job_that_did_not_ask_for_them_by_the_node(slurm):  # noqa: F811
+    accept = f"{PROGRAM} accept --backend emu --suite suite.toml --least-effect 1000%"
+    Path("suite.toml").write_text('[[case]]\nbenchmark = "level1.reduction"\nsize = "tiny"\n')
+    for option in ["--gpus=4", "--exclusive"]:
+        slurm.ask("sbatch", "-N2", option, "--wrap", f"SHAKEDOWN_EMU_DEVICES=2 {accept} -o out")
+        assert verdict()["failed_hosts"] == []
+        slurm.wait_until_idle()
+        ranks = exported("out/run.h5")["ranks"]
+        assert len(ranks) == 4
+        assert all("CUDA_VISIBLE_DEVICES=0,1" in rank["environment"] for rank in ranks)
+        shutil.rmtree("out")
+
+
+def test_health_under_srun_finds_the_fault_on_any_node(slurm):  # noqa: F811
+    Path("s.toml").write_text('[[case]]\nbenchmark = "test.faulty"\nset = { fault = "wrong" }\n')
+    options = ["--backend", "cpu", "--suite", "s.toml", *FAULTS, "--deadline", "100s"]
+    health = command("health", *options, env={"SHAKEDOWN_FAULTY": "n3"})
+    said = sorted(execute(["srun", "-N4", *health], code=1).stdout.splitlines())
+    assert [line.split(": ")[1] for line in said] == ["OK", "OK", "CRITICAL", "OK"]

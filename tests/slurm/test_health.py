@@ -24,7 +24,8 @@ def line(*options, gpus=({}, {}), code=0):
 
 def test_a_healthy_node_is_one_line():
     assert line(*PATIENT) == "OK: 2 devices verified"
-    assert shakedown("health", "--backend", "cpu", *PATIENT).stdout == "OK: 1 device verified\n"
+    on_cpu = shakedown("health", "--backend", "cpu", *PATIENT, env={"TMPDIR": "."})
+    assert on_cpu.stdout == "OK: 1 device verified\n"
 
 
 @pytest.mark.parametrize("options, code", [([], 1), (["--nagios"], 2)])
@@ -47,6 +48,17 @@ def test_a_busy_gpu_is_left_alone_and_the_others_are_tested():
 
 def test_a_node_that_is_all_busy_exits_0():
     assert "none was tested" in line(*PATIENT, gpus=[{"processes": 1}] * 2)
+
+
+def test_gpus_that_it_cannot_see_or_that_have_left_the_bus_are_told():
+    gpu = Path("sys/bus/pci/devices/0000:17:00.0")
+    gpu.mkdir(parents=True)
+    (gpu / "vendor").write_text("0x10de\n")
+    (gpu / "class").write_text("0x030200\n")
+    env = {"SHAKEDOWN_SYSFS": Path("sys").resolve(), "CUDA_VISIBLE_DEVICES": "", "TMPDIR": "."}
+    said = shakedown("health", "--size", "tiny", *PATIENT, env=env).stdout
+    assert said.startswith("WARNING: only 0 of")
+    assert "1 GPU on its bus, not 2" in shakedown("health", "--gpus", "2", env=env, code=1).stdout
 
 
 def test_a_driver_that_hangs_fails_at_the_deadline():
