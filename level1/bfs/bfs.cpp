@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/benchmark/case.hpp"
+#include "core/benchmark/time_split.hpp"
 #include "level1/bfs/adjacency.hpp"
 #include "level1/bfs/generate.hpp"
 
@@ -109,7 +110,7 @@ Count vertices_beyond_cache(const Model& model, const Params& params) {
 
 const Registration registration{{
     .name = "level1.bfs",
-    .summary = "Breadth-first search of a graph",
+    .summary = "Breadth-first search of a graph (graph traversal)",
     .parameters =
         {choice("graph", "The kind of generated graph", {"rmat", "uniform", "grid"}),
          count("n", "Vertices of the generated graph",
@@ -122,9 +123,10 @@ const Registration registration{{
          count(
              "source", "The id of the vertex to start from; 0 is the lowest there is",
              {.tiny = 0, .small = 0, .medium = 0, .large = 0, .least = 0, .most = highest_source})},
-    .metrics = {rate_metric("GTEPS",
-                            "distinct edges that leave a reached vertex, without loops and an "
-                            "undirected one counted once / time")},
+    .metrics = with_time_split(
+        {rate_metric("GTEPS",
+                     "distinct edges that leave a reached vertex, without loops and an "
+                     "undirected one counted once / time")}),
     .input =
         Input{.help = "A graph in METIS, DIMACS, SNAP, KONECT, Matrix Market or Rodinia "
                       "format, plain or gzipped",
