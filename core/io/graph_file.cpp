@@ -92,11 +92,17 @@ EdgeList read_graph(const std::string& path) try {
 }
 
 bool looks_like_graph(const std::string& path) {
+  constexpr Count dimacs_problem_fields = 4;
+  if (looks_like_matrix_market(path) || has_metis_name(path)) return true;
   try {
-    format_of(path);
+    const GraphText text(path);
+    if (text.preamble().matrix_market || text.preamble().directed.has_value()) return true;
+    if (lower_case(text.peek()) == "p" && text.fields_left() == dimacs_problem_fields) return true;
+    // Images, tables and thermodynamic data can all begin as the formats without a mark do.
+    read_graph(path);
     return true;
   } catch (const InputError&) {
-    return has_metis_name(path);
+    return false;
   }
 }
 

@@ -185,8 +185,16 @@ SquareGrid read_square_grid(const std::string& path, const GridLimits& limits) {
 }
 
 bool looks_like_grid(const std::string& path) {
+  constexpr Count sampled_lines = 128;
+  constexpr GridLimits widest{.side = LineReader::longest_line, .magnitude = HUGE_VAL};
   try {
-    return NumberLines(path).next();
+    NumberLines lines(path);
+    Table table(widest);
+    for (Count line = 0; line < sampled_lines; ++line) {
+      if (!lines.next()) return std::move(table).finish(lines).side > 0;
+      table.add(lines);
+    }
+    return true;
   } catch (const InputError&) {
     return false;
   }
