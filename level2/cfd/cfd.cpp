@@ -1,5 +1,7 @@
 #include "level2/cfd/cfd.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -153,11 +155,15 @@ HostVector<Gas> advance_plainly(const Flow& flow, double noise) {
 /// making them larger, so they add up over the steps. NaN if the flow has diverged.
 State tolerances(const Flow& flow, const HostVector<Gas>& gases) {
   constexpr double flux_roundings = 8;
+  // No shock at this speed comes near it, and one such cell would set the tolerance of them all.
+  constexpr double most_growth = 100;
   double courant = 0;
   State scale{};
   for (Count i = 0; i < gases.size(); ++i) {
     const Gas& gas = gases[i];
-    if (!std::isfinite(gas.wave_speed) || gas.state[0] <= 0) {
+    const double growth =
+        std::max(gas.state[0] / free_stream(0), gas.state[energy] / free_stream(energy));
+    if (!std::isfinite(gas.wave_speed) || gas.state[0] <= 0 || growth > most_growth) {
       scale.fill(std::numeric_limits<double>::quiet_NaN());
       return scale;
     }
@@ -194,11 +200,15 @@ void verify(Case& test, const Flow& flow, DeviceSpan<float> state) {
       return Expected{expected[i / variables].state[i % variables], tolerance[i % variables]};
     });
   } catch (const WrongResult&) {
-    // A user's mesh must not make a sound device look wrong.
-    if (test.files().empty() || !amplifies_rounding(flow, expected, tolerance)) throw;
-    throw Skipped(
-        "needs a stable flow: on this mesh it diverges on the host too; take fewer steps, check "
-        "that the normals point outwards, or scale the mesh down");
+    // The mesh must not make a sound device look wrong. A generated one of very few cells can
+    // diverge too, but only after thousands of steps.
+    constexpr Count surely_stable_steps = 100;
+    const bool is_stable = test.files().empty() && flow.steps <= surely_stable_steps;
+    if (is_stable || !amplifies_rounding(flow, expected, tolerance)) throw;
+    throw Skipped(fmt::format(
+        "needs a stable flow: on this mesh it diverges on the host too; take fewer steps{}",
+        test.files().empty() ? " or more cells"
+                             : ", check that the normals point outwards, or scale the mesh down"));
   }
 }
 
