@@ -120,7 +120,7 @@ const Registration registration{{
     .summary = "Rodinia's thermal simulation of a chip (structured grid)",
     .parameters = {precision({"fp32", "fp64"}),
                    count("n", "Cells along each side of the grid",
-                         {.tiny = 64,
+                         {.tiny = 40,
                           .small = 1024,
                           .medium = 4096,
                           .large = 16384,

@@ -3,13 +3,7 @@
 #include <cmath>
 
 #include "core/cpu/threads.hpp"
-
-// Without the instruction, std::fma is a call for each cell and the loop is not vectorised.
-#if defined(__x86_64__)
-#define SHAKEDOWN_WITH_FMA [[gnu::target_clones("fma", "default")]]
-#else
-#define SHAKEDOWN_WITH_FMA
-#endif
+#include "core/cpu/with_fma.hpp"
 
 namespace shakedown::hotspot {
 namespace {

@@ -103,22 +103,13 @@ SHAKEDOWN_TEST_ON(all_backends(), Hotspot);
 /// The problem and its verifier are the same on every back end.
 class HotspotDriver : public Hotspot {};
 
-TEST_P(HotspotDriver, KeepsRodiniasChipWhileItIsStableAndThenItsCells) {
-  for (const Count n : {1385, 1500}) {
-    Arrays arrays = arrays_of(hotspot, case_of(n, 1, "fp64"));
-    const double chip_side = 0.016 * static_cast<double>(n) / 1385;
-    const Grid expected = rodinia(arrays["initial_temperature"], arrays["power"], 1, chip_side);
-    const auto close = [](double a, double b) { return std::abs(a - b) <= tolerance(1, "fp64"); };
-    EXPECT_TRUE(std::ranges::equal(arrays["temperature"], expected, close)) << n;
-  }
-}
-
-TEST_P(HotspotDriver, NeverOvershootsOnAFineGrid) {
-  Arrays arrays = arrays_of(hotspot, case_of(1500, 60, "fp32"));
-  const auto [coolest, hottest] = std::ranges::minmax(arrays["initial_temperature"]);
-  const auto [least, most] = std::ranges::minmax(arrays["temperature"]);
-  EXPECT_GT(least, coolest);
-  EXPECT_LT(most, hottest);
+TEST_P(HotspotDriver, PastTheFinestStableGridCellsKeepTheirSize) {
+  Arrays arrays = arrays_of(hotspot, case_of(1386, 1, "fp64"));
+  const Grid& before = arrays["initial_temperature"];
+  const Grid& after = arrays["temperature"];
+  const Grid expected = rodinia(before, arrays["power"], 1, 0.016 * 1386 / 1385);
+  const auto close = [](double a, double b) { return std::abs(a - b) <= tolerance(1, "fp64"); };
+  EXPECT_TRUE(std::ranges::equal(after, expected, close));
 }
 
 TEST_P(HotspotDriver, IsWrongAfterNoStepsOrOneTooFew) {

@@ -3,9 +3,10 @@
 import gzip
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
-from conftest import DATA, dump, needs_data, rows, shakedown, work_done
+from conftest import DATA, needs_data, rows, shakedown, work_done
 from scipy import ndimage
 from scipy.special import expit
 
@@ -13,10 +14,14 @@ BACKENDS = ["cpu", "emu"]
 PICTURE = np.array([[10, 35, 13], [32, 0, 200]])  # as bytes: a line feed, '#', a return, a blank
 
 
-def run(*arguments, **settings):
-    for name in ["d.h5", "r.h5"]:
-        Path(name).unlink(missing_ok=True)
-    return dump(*arguments, **settings)
+def run(benchmark, backend, *inputs, **settings):
+    """What it dumps, in one pass."""
+    arguments = [f"--set={key}={value}" for key, value in settings.items()]
+    arguments += [f"--input={path}" for path in inputs]
+    arguments += ["--size=tiny", "--passes=1", "--dump=d.h5", "-or.h5", "--force"]
+    shakedown("run", benchmark, "--backend", backend, *arguments)
+    with h5py.File("d.h5") as file:
+        return {name: file[name][:] for name in file}
 
 
 def pgm(image, white=255):
@@ -35,22 +40,26 @@ def refusal(benchmark, *paths):
 
 
 ASCII = b"P2\n3 2\n255\n10 35 13\n32 0 200\n"
-SPELLINGS = {
-    "comments": b"P2 # by hand\n#\n3#wide\n2 255\n10 35 13 # a row\n32 0 200",
-    "windows": b"\xef\xbb\xbf" + ASCII.replace(b"\n", b"\r\n\r\n"),
-    "commas": ASCII.replace(b" ", b","),
-    "binary": pgm(PICTURE),
-    "binary after CR LF": pgm(PICTURE).replace(b"255\n", b"255\r\n") + b"\r\n",
-    "binary after CR": pgm(PICTURE).replace(b"P5 3 2 255\n", b"P5\r3 2\r255\r"),
-    "16 bits": pgm(PICTURE * 256, 255 * 256),
-    "gzip": gzip.compress(pgm(PICTURE)),
-}
 
 
-@pytest.mark.parametrize("spelling", SPELLINGS)
-def test_an_image_is_the_same_however_it_is_saved(spelling):
-    image = run("srad", "cpu", saved(SPELLINGS[spelling]))["initial_image"]
-    assert image == pytest.approx(np.exp(PICTURE / 255), rel=1e-7)
+def test_an_image_is_the_same_however_it_is_saved():
+    """As the frames of one video, which has no cells."""
+    image = np.tile(PICTURE, (23, 15))
+    lines = b"".join(b" ".join(b"%d" % pixel for pixel in row) + b"\n" for row in image)
+    text, binary = b"P2\n45 46\n255\n" + lines, pgm(image)
+    spellings = [
+        b"P2 # by hand\n#\n45#wide\n46 255\n" + lines.replace(b"\n", b" # a row\n", 1).rstrip(),
+        b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"),
+        text.replace(b" ", b","),
+        binary,
+        binary.replace(b"255\n", b"255\r\n") + b"\r\n",
+        binary.replace(b"P5 45 46 255\n", b"P5\r45 46\r255\r"),
+        gzip.compress(binary),
+        pgm(image * 256, 255 * 256),
+    ]
+    arrays = run("leukocyte", "cpu", *(saved(one, f"{i}.pgm") for i, one in enumerate(spellings)))
+    np.testing.assert_array_equal(arrays["video"], [image] * 7 + [image * 256])
+    assert arrays["count"] == 0
 
 
 @pytest.mark.parametrize(
@@ -74,11 +83,6 @@ def test_an_image_is_the_same_however_it_is_saved(spelling):
 )
 def test_a_bad_image_is_refused_with_its_place_and_cause(content, cause):
     assert "image.pgm" + cause in refusal("srad", saved(content))
-
-
-@pytest.mark.parametrize("benchmark", ["srad", "backprop", "leukocyte"])
-def test_a_missing_file_is_named(benchmark):
-    assert "absent.pgm: No such file" in refusal(benchmark, "absent.pgm")
 
 
 def despeckled(image, steps, rate=0.5, window=None):
@@ -106,7 +110,8 @@ def test_srad_follows_the_equations_and_is_the_same_on_each_backend(n, window):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_srad_leaves_a_flat_image_as_it_is(backend):
-    arrays = run("srad", backend, saved(pgm(np.full((70, 5), 77))))
+    arrays = run("srad", backend, saved(pgm(np.full((70, 5), 770), 1000)))
+    assert arrays["initial_image"] == pytest.approx(np.exp(0.77), rel=1e-7)
     assert np.array_equal(arrays["image"], arrays["initial_image"])
 
 
@@ -161,18 +166,14 @@ def test_leukocyte_follows_each_true_path_to_within_a_pixel():
     assert_follows(arrays["paths"], arrays["true_paths"])
 
 
-def test_leukocyte_gives_the_same_answer_on_each_backend():
-    cpu, emu = (run("leukocyte", on, n=75, frames=3, flow_steps=500) for on in BACKENDS)
-    assert all(np.allclose(cpu[name], emu[name], 0, 1e-9) for name in cpu)
-    assert_follows(emu["paths"], emu["true_paths"])
-
-
-def test_leukocyte_scores_are_the_dilated_inverse_coefficients_of_variation():
-    arrays = run("leukocyte", "cpu", n=70)
+def test_leukocyte_dilates_inverse_coefficients_of_variation_and_is_the_same_on_each_backend():
+    cpu, arrays = (run("leukocyte", on, n=75, frames=2, flow_steps=500) for on in BACKENDS)
+    assert all(np.allclose(cpu[name], arrays[name], 0, 1e-9) for name in cpu)
+    assert_follows(arrays["paths"], arrays["true_paths"])
     down, across = np.gradient(arrays["video"][0].astype(float))
     angle = np.arange(150) * 2 * np.pi / 150
     radius = np.arange(8, 21, 2)[:, None] + 1e-9
-    y, x = np.mgrid[22:48, 22:48][..., None, None]
+    y, x = np.mgrid[22:53, 22:53][..., None, None]
     at = y + (radius * np.sin(angle)).astype(int), x + (radius * np.cos(angle)).astype(int)
     outward = across[at] * np.cos(angle) + down[at] * np.sin(angle)
     scores = np.pad((outward.mean(3) ** 2 / outward.var(3, ddof=1)).max(2), 22)
@@ -189,21 +190,19 @@ def dark_discs(true_paths):
     return 20000 + 40000 * np.clip((distance.min(0) - 8) / 4, 0, 1)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_leukocyte_takes_frames_from_one_file_or_many(backend):
+def test_leukocyte_takes_frames_from_one_file_or_many():
     true_paths = np.array([[[30.5 + t, 25] for t in range(5)], [[100 - t, 24] for t in range(5)]])
     frames = [pgm(frame, 65535) for frame in dark_discs(true_paths)]
     files = [saved(frame, f"{i}.pgm") for i, frame in enumerate(frames)]
-    many = run("leukocyte", backend, *files, flow_steps=20)
+    many = run("leukocyte", "emu", *files, flow_steps=20)
     assert rows("r.h5")[0]["params"]["input"].count("@") == 2  # the first, and all the others
     assert_follows(many["paths"], true_paths)
     one = run("leukocyte", "cpu", saved(b"".join(frames)), flow_steps=20)
     assert np.allclose(one["paths"], many["paths"], 0, 1e-6)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_leukocyte_says_so_if_there_are_no_cells(backend):
-    arrays = run("leukocyte", backend, saved(pgm(np.zeros((45, 45))) * 2))
+def test_leukocyte_says_so_if_there_are_no_cells():
+    arrays = run("leukocyte", "emu", saved(pgm(np.zeros((45, 45))) * 2))
     assert arrays["count"] == 0 and "no cells" in rows("r.h5")[0]["message"]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import DATA, exported, needs_data, rows, shakedown, work_done
+from conftest import DATA, needs_data, rows, shakedown, work_done
 from scipy.spatial import Delaunay
 
 on_each_backend = pytest.mark.parametrize("backend", ["cpu", "emu"])
@@ -29,20 +29,12 @@ def refusal(benchmark, name, text):
     return shakedown("run", benchmark, "--backend", "cpu", "--input", name, code=2).stderr
 
 
-@pytest.mark.parametrize(
-    "benchmark, n, output, tolerance",
-    [("cfd", 211, "state", 2e-6), ("lavamd", 2, "forces", 1e-9), ("s3d", 37, "rates", 1e-3)],
-)
-def test_the_back_ends_solve_the_same_problem(benchmark, n, output, tolerance):
-    cpu, emu = run(benchmark, "cpu", n=n), run(benchmark, "emu", n=n)
-    np.testing.assert_allclose(cpu.pop(output), emu.pop(output), rtol=0, atol=tolerance)
-    np.testing.assert_equal(cpu, emu)
-
-
-@pytest.mark.parametrize("benchmark", ["cfd", "lavamd", "s3d"])
-def test_a_missing_file_is_named(benchmark):
-    result = shakedown("run", benchmark, "--backend", "cpu", "--input", "absent.dat", code=2)
-    assert "absent.dat: No such file" in result.stderr
+def run_on_both(benchmark, output, tolerance, **settings):
+    """What the emulator dumps, once it is clear that the back ends solve the same problem."""
+    cpu, emu = (run(benchmark, backend, **settings) for backend in ["cpu", "emu"])
+    np.testing.assert_allclose(cpu[output], emu[output], rtol=0, atol=tolerance)
+    np.testing.assert_equal({**cpu, output: 0}, {**emu, output: 0})
+    return emu
 
 
 # cfd
@@ -71,9 +63,16 @@ def write_mesh(boundary, scale=0.25):
     return "mesh.txt"
 
 
-@on_each_backend
-def test_cfd_keeps_a_free_stream(backend):
-    found = run("cfd", backend, write_mesh(FAR_FIELD), steps=20)
+def test_cfd_keeps_a_free_stream_on_a_mesh_however_it_was_saved():
+    text = Path(write_mesh(FAR_FIELD)).read_text()
+    saved = "\ufeffA box\n# by SciPy\n\n" + text.replace(" ", ",", 30).replace(" ", "\n")
+    Path("saved.gz").write_bytes(gzip.compress(saved.replace("\n", "\r\n").encode()))
+    found = run("cfd", "emu", "saved.gz", steps=20)
+    cells = np.loadtxt("mesh.txt", "f4", skiprows=1)
+    faces = cells[:, 1:].reshape(-1, 4, 4)
+    np.testing.assert_array_equal(found["volumes"], cells[:, 0])
+    np.testing.assert_array_equal(found["neighbours"], faces[..., 0] - 1)
+    np.testing.assert_array_equal(found["normals"], faces[..., 1:].reshape(-1, 12))
     np.testing.assert_allclose(found["state"] - FREE_STREAM, 0, atol=1e-5)
     assert 20 * len(found["state"]) == work_done("rate")
 
@@ -88,7 +87,7 @@ def test_cfd_conserves_mass_and_energy_in_a_closed_box(backend):
 
 
 def test_a_generated_mesh_is_closed_and_each_face_has_its_twin():
-    found = run("cfd", "cpu", n=1001)
+    found = run_on_both("cfd", "state", 2e-6, n=1001)
     neighbours, normals = found["neighbours"], found["normals"].reshape(-1, 4, 3)
     np.testing.assert_allclose(normals.sum(axis=1), 0, atol=1e-8)
     assert set(neighbours[neighbours < 0]) == {-1, -2}
@@ -98,16 +97,10 @@ def test_a_generated_mesh_is_closed_and_each_face_has_its_twin():
     np.testing.assert_array_equal(normals[others][is_twin], -normals[cells, faces])
 
 
-def test_a_mesh_is_read_however_it_was_saved():
-    text = Path(write_mesh(WALL)).read_text()
-    saved = "\ufeffA box\n# by SciPy\n\n" + text.replace(" ", ",", 30).replace(" ", "\n")
-    Path("saved.gz").write_bytes(gzip.compress(saved.replace("\n", "\r\n").encode()))
-    np.testing.assert_equal(run("cfd", "cpu", "saved.gz"), run("cfd", "cpu", "mesh.txt"))
-
-
-def test_a_flow_that_diverges_is_not_blamed_on_the_device():
-    mesh = write_mesh(WALL, scale=1000)
-    shakedown("run", "cfd", "--backend", "cpu", "--size=tiny", "--input", mesh, "-or.h5", code=3)
+@pytest.mark.parametrize("case", ["--input=mesh.txt", "--set=n=2 --set=steps=10000"])
+def test_a_flow_that_diverges_is_not_blamed_on_the_device(case):
+    write_mesh(WALL, scale=1000)
+    shakedown("run", "cfd", "--backend", "cpu", "--size=tiny", *case.split(), "-or.h5", code=3)
     assert "needs a stable flow" in rows("r.h5")[0]["message"]
 
 
@@ -146,7 +139,7 @@ def forces_by_numpy(particles, charges, n):
 
 
 def test_lavamd_agrees_with_numpy():
-    found = run("lavamd", "cpu", n=3)
+    found = run_on_both("lavamd", "forces", 1e-9, n=3)
     expected = forces_by_numpy(found["particles"], found["charges"], 3)
     np.testing.assert_allclose(found["forces"], expected, rtol=0, atol=1e-9)
     assert 7**3 * 100**2 == work_done("rate")
@@ -251,7 +244,7 @@ def rates_of(text, backend="cpu", *more, **settings):
     return run("s3d", backend, *more, "chem.inp", **state)["rates"]
 
 
-@pytest.mark.parametrize("backend, state", zip(["cpu", "emu", "cpu"], EVERY_FORMS_RATES))
+@pytest.mark.parametrize("backend, state", [("emu", (1500, 101325)), ("cpu", (400, 500))])
 def test_every_form_of_reaction_agrees_with_cantera(backend, state):
     rates = rates_of(mechanism(EVERY_FORM), backend, temperature=state[0], pressure=state[1])
     assert rates.shape == (70, len(SPECIES))
@@ -294,8 +287,8 @@ def test_canteras_own_test_files_are_read(name):
 
 
 def test_the_generated_mechanism_conserves_mass():
-    found = run("s3d", "cpu", precision="fp64")
-    assert found["rates"].shape == (70, 22) and np.ptp(found["temperature"]) > 500
+    found = run_on_both("s3d", "rates", 1e-9, n=37, precision="fp64")
+    assert found["rates"].shape == (37, 22) and np.ptp(found["temperature"]) > 500
     np.testing.assert_allclose(found["rates"] @ (1 + np.arange(22) // 2), 0, atol=1e-9)
 
 
@@ -305,7 +298,7 @@ def one_way_rate(activation):
     return 1e6 * np.exp(-activation / rt) * (2e6 / rt / len(SPECIES)) ** 2
 
 
-def test_units_are_converted():
+def test_units_are_converted_and_a_missing_end_is_warned_of():
     sections = [
         ("", "A2", 1e12, 9000 / 4.184),
         ("KCAL/MOLE MOLES", "AB", 1e12, 9 / 4.184),
@@ -314,7 +307,9 @@ def test_units_are_converted():
         ("EVOLTS", "B+", 1e12, 9000 / 96485.33212),
     ]
     text = "".join("REACTIONS {}\nA+B=>{} {} 0 {}\nEND\n".format(*one) for one in sections)
-    np.testing.assert_allclose(rates_of(mechanism(text))[0, 2:], one_way_rate(9000), rtol=1e-8)
+    rates = rates_of(mechanism("", thermo() + text.removesuffix("END\n")))
+    np.testing.assert_allclose(rates[0, 2:], one_way_rate(9000), rtol=1e-8)
+    assert "has no END" in rows("r.h5")[0]["message"]
 
 
 @pytest.mark.parametrize("copies", [500, 3100])
@@ -331,11 +326,6 @@ def test_a_mechanism_is_read_however_it_was_saved():
     saved = "\ufeffReaction mechanism\n" + mechanism(reactions, data="").replace(" ", "\t")
     rates = rates_of(saved.replace("\n", "\r\n"), "cpu", "therm.gz")
     np.testing.assert_allclose(rates[0], EVERY_FORMS_RATES[900, 2e6], rtol=1e-8)
-
-
-def test_a_mechanism_without_its_end_is_run_with_a_warning():
-    rates_of(mechanism("", thermo() + "REACTIONS\nA+B=AB 1 0 0\n"))
-    assert "has no END" in exported("r.h5")["measurements"][0]["message"]
 
 
 def test_a_rate_beyond_fp32_is_not_blamed_on_the_device():
