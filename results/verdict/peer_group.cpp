@@ -100,7 +100,8 @@ void PeerGroup::learn_from_good_peers() {
   };
   std::set<int> suspects;  // whose other devices may well share the fault
   for (Count i = 0; i < size() && kind().scope != Scope::link; ++i) {
-    if (shortfall(i) > yardstick_.bar()) suspects.insert(at(i).host);
+    const double at_best = yardstick_.shortfall(standings_[i].best->value / scale(i));
+    if (std::max(shortfall(i), at_best) > yardstick_.bar()) suspects.insert(at(i).host);
   }
   std::vector<double> of_good_peers;
   std::vector<double> changes;

@@ -115,7 +115,7 @@ class SyntheticFleet {
       } else if (kind == 0) {
         place = {Subject::device, {host, below(devices_of_node)}, -1};
       } else if (kind == 3) {
-        auto link = links_.lower_bound({host, 0});
+        auto link = std::next(links_.lower_bound({host, 0}), below(link_rounds / 2));
         while (taken.contains(link->second)) ++link;
         place = {Subject::link, {std::min(host, link->second)}, std::max(host, link->second)};
       }

@@ -268,10 +268,10 @@ def test_another_driver_is_a_warning():
     ],
 )
 def test_new_errors_and_lasting_throttling_fail(metric, value, params, severities):
-    better = "none" if metric == "throttled" else "lower"
+    counter = {"metric": metric, "unit": "1", "better": "none" if metric == "throttled" else "lower"}
     rows = devices(4, params=params)
     changes = {(1, 1): {"value": value}}
-    rows += devices(4, level=0, params=params, metric=metric, better=better, changes=changes)
+    rows += devices(4, level=0, params=params, changes=changes, **counter)
     assert [finding["severity"] for finding in judge(rows)["findings"]] == severities
 
 
