@@ -119,11 +119,13 @@ int accept(const Arguments& arguments) {
                      arguments.launch.launcher);
   RunOptions run = read_run_options(arguments);
   std::ranges::for_each(run.plugins, load_plugin);
-  AcceptanceOptions options{.allows_skips = arguments.has("--allow-skips"),
-                            .budget = time_option(arguments, "--budget", default_budget),
-                            .soak = time_option(arguments, "--soak", {}),
-                            .fabric_load = fabric_load(),
-                            .criteria = read_criteria(arguments)};
+  // One by one: g++ 12 destroys parts of a nested aggregate twice if its initialiser throws.
+  AcceptanceOptions options;
+  options.allows_skips = arguments.has("--allow-skips");
+  options.budget = time_option(arguments, "--budget", default_budget);
+  options.soak = time_option(arguments, "--soak", {});
+  options.fabric_load = fabric_load();
+  options.criteria = read_criteria(arguments);
   if (!arguments.has("--timeout")) run.devices.timeout = case_timeout_for(options.budget);
   options.common = order_like(run);
   options.only = expand_hosts(arguments.value("--only"));

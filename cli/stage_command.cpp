@@ -26,6 +26,7 @@ int carry_out(const Arguments& arguments) {
   }
   const RunOptions options = options_of(order);
   if (order.stage == Stage::health) return test_idle_devices(options);
+  if (arguments.launch.rank == 0) start_heartbeat();
   return with_job(options.devices, uses_mpi(order.stage) ? arguments.launch : Launch(),
                   [&](Group& group, const Job& job) { return run_job(options, group, job); });
 }

@@ -11,7 +11,7 @@
 namespace shakedown {
 
 std::string how_it_ended(const Ending& ending) {
-  const std::string how = ending.was_late ? "was stopped at its deadline"
+  const std::string how = ending.was_late ? "fell silent or passed its deadline"
                           : ending.code   ? fmt::format("ended with code {}", *ending.code)
                                           : "was stopped";
   return ending.last_words.empty() ? how : how + ": " + ending.last_words;
@@ -129,6 +129,7 @@ void Crew::send(Order order, const Members& members, bool all_at_once, Done done
                    .results = entry.order.output,
                    .lane = shares_cores && !all_at_once ? first.presence.boot : "",
                    .limit = limit_of(entry.order),
+ .longest_silence = roll_call_limit(options_.budget),
                    .cannot_wait = all_at_once && !entry.order.tasks.empty(),
                    .done = [this, &entry, then = std::move(done)](const Ending& ending) {
                      ledger_.settle(entry);

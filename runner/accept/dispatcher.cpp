@@ -1,6 +1,7 @@
 #include "runner/accept/dispatcher.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,6 +21,8 @@ volatile std::sig_atomic_t interrupted = 0;
 std::array<struct sigaction, ending_signals.size()> before;
 
 constexpr std::chrono::milliseconds nap{20};
+/// The files may be on a shared server.
+constexpr Seconds between_looks{2};
 constexpr Seconds time_to_stop{3};
 /// mpirun never ends if one of its hosts is cut off.
 constexpr Seconds time_to_leave{10};
@@ -128,17 +131,25 @@ std::optional<Ending> Dispatcher::look_at(Running& one) const {
                   last_words_in(one.errand.log)};
   if (one.stopped_at) return std::nullopt;
   const bool lingers = one.has_results_since && age > *one.has_results_since + time_to_leave;
-  if (lingers || age > one.errand.limit || !has_time()) {
-    one.was_late = !one.has_results_since && age > one.errand.limit;
+  const bool is_late = age > one.errand.limit || one.silence > one.errand.longest_silence;
+  if (lingers || is_late || !has_time()) {
+    one.was_late = !one.has_results_since && is_late;
     one.stopped_at = age;
     one.process->send(SIGTERM);
   }
   return std::nullopt;
 }
 
+/// Silence is counted in looks, so that the time for which the whole job is suspended is not.
+void Dispatcher::look_at_files(Running& one) {
+  if (!one.has_results_since && is_final(one.errand.results)) one.has_results_since = one.clock.elapsed();
+  struct stat log{};
+  const Count bytes = stat(one.errand.log.c_str(), &log) == 0 ? log.st_size : 0;
+  one.silence = std::exchange(one.log_bytes, bytes) == bytes ? one.silence + between_looks : Seconds(0);
+}
+
 void Dispatcher::run() {
-  // The files may be on a shared server, so they are looked at seldom.
-  constexpr Seconds between_looks{2};
+  
   Stopwatch since_look;
   while (!waiting_.empty() || !running_.empty()) {
     if (!has_time()) waiting_.clear();
@@ -146,8 +157,7 @@ void Dispatcher::run() {
     const bool looks = since_look.elapsed() > between_looks;
     if (looks) since_look = {};
     for (auto one = running_.begin(); one != running_.end();) {
-      if (looks && !one->has_results_since && is_final(one->errand.results))
-        one->has_results_since = one->clock.elapsed();
+      if (looks) look_at_files(*one);
       const std::optional<Ending> ending = look_at(*one);
       if (!ending) {
         ++one;

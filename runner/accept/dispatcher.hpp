@@ -11,7 +11,7 @@ namespace shakedown {
 
 struct Ending {
   std::optional<int> code;  ///< none if we had to stop it
-  bool was_late = false;
+  bool was_late = false;  ///< or fell silent
   std::string last_words;
 };
 
@@ -23,6 +23,7 @@ struct Errand {
   std::string results;
   std::string lane;  ///< errands of one lane take turns; empty for none
   Seconds limit{};
+  Seconds longest_silence{};  ///< of its log
   bool cannot_wait = false;  ///< it starts however many are running
   /// It may add errands. It is not called for one that never began, or once we are interrupted.
   std::function<void(const Ending&)> done;
@@ -53,10 +54,13 @@ class Dispatcher {
     std::optional<Seconds> has_results_since;
     std::optional<Seconds> stopped_at;
     std::optional<Seconds> ended_at;
+    Count log_bytes = 0;
+    Seconds silence{};
     bool was_late = false;
   };
 
   void start_what_can();
+  static void look_at_files(Running& one);
   std::optional<Ending> look_at(Running& one) const;
 
   Stopwatch clock_;

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <climits>
+#include <csignal>
 #include <fstream>
+#include <thread>
 
 #include "core/device/modules.hpp"
 #include "core/device/visibility.hpp"
@@ -19,6 +21,16 @@ std::string heading() { return "shakedown " + std::string(version()) + "\n"; }
 Presence own_presence() {
   return {host_name(current_environment()), read_system_file("/proc/sys/kernel/random/boot_id"),
           cpu::allowed_core_count(), compute_gpus(sysfs_root()).size()};
+}
+
+void start_heartbeat() {
+  std::thread([] {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    constexpr Seconds between_beats{3};
+    while (write(STDERR_FILENO, "\n", 1) == 1) std::this_thread::sleep_for(between_beats);
+  }).detach();
 }
 
 Order order_like(const RunOptions& options) {

@@ -98,6 +98,9 @@ struct Presence {
 
 Presence own_presence();
 
+/// From now on, a blank line on stderr every few seconds shows that this node is alive.
+void start_heartbeat();
+
 /// An order that runs cases as `options` say, without its cases.
 Order order_like(const RunOptions& options);
 RunOptions options_of(const Order& order);
