@@ -26,7 +26,7 @@ inline WholeTable read_whole_table(const std::string& path, const TableLimits& l
   NumberTable& numbers = table.numbers;
   // Small whole numbers may repeat, or count 1, 2, 3, by chance; and a term may be named "class".
   table.had_ids = !numbers.label_columns.empty() && numbers.label_columns[0] == 0 &&
-                  (numbers.rows >= telling_rows || numbers.lines[0] > 1);
+                  (numbers.rows >= telling_rows || numbers.has_header);
   for (Count row = 1; row < numbers.rows; ++row) {
     if (numbers.at(row, 0) == numbers.at(row - 1, 0)) table.had_ids = false;
   }

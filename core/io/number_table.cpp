@@ -20,8 +20,15 @@ constexpr Count most_title_lines = 16;
 /// The layout of a file is judged from so many of its first lines.
 constexpr Count sampled_lines = most_title_lines + 8;
 constexpr char blanks = ' ';
+constexpr std::string_view punctuation = " \t,;|\"";
 constexpr auto label_headings = std::to_array<std::string_view>(
     {"", "id", "index", "label", "class", "target", "cluster", "unnamed: 0"});
+/// As programs and people write a missing number. Case matters, as "Na" is a heading.
+constexpr auto missing_marks = std::to_array<std::string_view>(
+    {"NA", "N/A", "n/a", "na", "n.a.", "<NA>", "NULL", "null", "None", "none", "missing", "\\N",
+     "?", "-", ".", "\u2013", "\u2014"});
+constexpr auto spreadsheet_errors = std::to_array<std::string_view>(
+    {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"});
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_letter(char letter) {
@@ -29,24 +36,54 @@ bool is_letter(char letter) {
 }
 bool is_whole(double number) { return number == std::floor(number); }
 
+/// Full-width or Arabic ones, after any sign.
+bool begins_with_other_digits(std::string_view field) {
+  field.remove_prefix(std::min(field.find_first_not_of("+-."), field.size()));
+  const auto begins_from = [&](std::string_view first, std::string_view last) {
+    return field >= first && field.substr(0, last.size()) <= last;
+  };
+  // The full-width signs and point come just before the digits.
+  return begins_from("\uFF0B", "\uFF19") || begins_from("\u0660", "\u0669");
+}
+
 /// "12kg", "$12" and "1,5" are faulty numbers rather than words.
 bool is_word(std::string_view field) {
-  return is_letter(field.front()) || std::ranges::none_of(field, is_digit);
+  return is_letter(field.front()) ||
+         (std::ranges::none_of(field, is_digit) && !begins_with_other_digits(field));
+}
+
+bool stands_for_a_number(std::string_view field) {
+  return std::ranges::count(missing_marks, field) + std::ranges::count(spreadsheet_errors, field) >
+         0;
 }
 
 /// A row may begin with a spreadsheet's error, and must not be lost for it.
 bool is_comment(std::string_view line) {
-  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+  for (const std::string_view error : spreadsheet_errors) {
     if (line.starts_with(error)) return false;
   }
   return line.starts_with('#') || line.starts_with("```");
+}
+
+/// Whether a quotation is open after the letter at this place. Only the start of a field opens one,
+/// so that 12" is no trouble, or the second of two quotes, which stand for one.
+bool is_quoted_after(std::string_view line, Count at, bool was_quoted) {
+  if (line[at] != '"') return was_quoted;
+  return !was_quoted && (at == 0 || punctuation.find(line[at - 1]) != punctuation.npos);
+}
+
+bool ends_quoted(std::string_view line, bool quoted) {
+  for (Count at = line.find('"'); at != line.npos; at = line.find('"', at + 1)) {
+    quoted = is_quoted_after(line, at, quoted);
+  }
+  return quoted;
 }
 
 /// The first of these letters that is not between quotes, or else the end.
 Count find_unquoted(std::string_view line, char one, char other) {
   bool quoted = false;
   for (Count at = 0; at < line.size(); ++at) {
-    if (line[at] == '"') quoted = !quoted;
+    quoted = is_quoted_after(line, at, quoted);
     if (!quoted && (line[at] == one || line[at] == other)) return at;
   }
   return line.size();
@@ -83,6 +120,9 @@ char separator_of(std::string_view line) {
   return has('\t') && !needs_blanks ? '\t' : blanks;
 }
 
+/// As pandas writes a missing value where there is one column. In a wider table it is a blank line.
+bool is_lone_gap(std::string_view line) { return trim(line) == "\"\""; }
+
 /// What a column holds.
 constexpr char number = 'n';
 constexpr char word = 'w';
@@ -118,24 +158,29 @@ class TableReader {
     while (sample_.size() < sampled_lines) {
       const auto line = next_line();
       if (!line) break;
-      sample_.emplace_back(lines_.line_number(), *line);
+      sample_.emplace_back(line_number_, *line);
     }
     choose_layout();
   }
 
   NumberTable read(bool past_sample) && {
     Count titles = 0;
+    Count gap = 0;  // the line of one that no title has followed
     for (const auto& [line, text] : sample_) {
       split_fields(text, separator_, fields_);
-      if (table_.rows == 0 && titles < most_title_lines && (take_title() || take_size())) {
+      if (table_.rows == 0 && fields_.empty()) {
+        gap = line;
+      } else if (table_.rows == 0 && titles < most_title_lines && (take_title() || take_size())) {
         ++titles;
+        gap = 0;
       } else {
+        if (gap > 0) throw InputError(table_.path, gap, not_a_number(""));
         add_row(line);
       }
     }
     while (const auto text = past_sample ? next_line() : std::nullopt) {
       split_fields(*text, separator_, fields_);
-      add_row(lines_.line_number());
+      add_row(line_number_);
     }
     if (table_.rows == 0) throw lines_.error("the file holds no rows of numbers");
     find_labels();
@@ -147,10 +192,27 @@ class TableReader {
     while (const auto line = lines_.next()) {
       const std::string_view text = trim(*line);
       if (text.starts_with("%%")) throw lines_.error("this is a Matrix Market file, not a table");
-      const bool is_empty = text.find_first_not_of(" \t,;|\"") == text.npos;
-      if (!is_empty && !is_comment(text)) return line;
+      line_number_ = lines_.line_number();
+      if (is_comment(text)) continue;
+      const std::string_view whole = ends_quoted(*line, false) ? join_quotation(*line) : *line;
+      if (is_lone_gap(whole) && kinds_.size() <= 1) return whole;
+      if (trim(whole).find_first_not_of(punctuation) != whole.npos) return whole;
     }
     return std::nullopt;
+  }
+
+  /// With blanks in place of its line breaks.
+  std::string_view join_quotation(std::string_view first) {
+    joined_ = first;
+    for (bool quoted = true; quoted;) {
+      const auto line = lines_.next();
+      if (!line || joined_.size() > LineReader::longest_line) {
+        throw InputError(table_.path, line_number_, "a quote on this line is never closed");
+      }
+      joined_.append(" ").append(*line);
+      quoted = ends_quoted(*line, true);
+    }
+    return joined_;
   }
 
   /// The layout that accounts for the most numbers wins, so that a title or a faulty row cannot.
@@ -171,6 +233,8 @@ class TableReader {
     if (most == 0) refuse_text();
     table_.columns = std::ranges::count(kinds_, number);
     is_named_label_.resize(kinds_.size());
+    if (kinds_.size() > 1)
+      std::erase_if(sample_, [](const auto& line) { return is_lone_gap(line.second); });
   }
 
   [[noreturn]] void refuse_text() {
@@ -182,18 +246,25 @@ class TableReader {
         "found no rows of numbers: " + not_a_number(fields_.empty() ? "" : fields_[0]));
   }
 
-  /// A line that is mostly numbers is a faulty row, and must not be passed over as a title.
+  /// A line that is mostly numbers, or marks of missing ones, is a faulty row, and must not be
+  /// passed over as a title.
   bool take_title() {
-    const std::string kinds = kinds_of(fields_);
+    std::string kinds = kinds_of(fields_);
+    const bool is_as_wide = kinds.size() == kinds_.size();
+    const auto is_no_unit = [](std::string_view field) { return field.empty() || field == "-"; };
+    const bool is_units = fields_.size() > 1 && std::ranges::all_of(fields_, is_no_unit);
+    for (Count i = 0; is_as_wide && !is_units && i < kinds.size(); ++i) {
+      if (kinds_[i] == number && stands_for_a_number(fields_[i])) kinds[i] = number;
+    }
     const Count numbers = count_numbers(fields_);
     const Count words = std::ranges::count(kinds, word);
-    const bool is_as_wide = kinds.size() == kinds_.size();
     const bool is_nearly_a_row =
         is_as_wide && differences_from_a_row(kinds) <= (numbers > 0 ? 1U : 0U);
     const bool is_mostly_words = words > numbers || (words > 0 && 2 * numbers < table_.columns) ||
                                  (numbers == 0 && !is_as_wide);
     const bool is_title = (is_mostly_words && !is_nearly_a_row) || numbers_its_columns();
     if (!is_title || !is_as_wide) return is_title;
+    table_.has_header = true;
     for (Count i = 0; i < fields_.size(); ++i) {
       if (fields_[i].empty() && (i > 0 || std::ranges::count(kinds, nothing) > 1)) continue;
       if (std::ranges::count(label_headings, lower_case(fields_[i])) > 0) is_named_label_[i] = true;
@@ -239,6 +310,7 @@ class TableReader {
     check_limit(table_.columns, limits_.columns, "columns");
     check_limit(table_.rows + 1, limits_.rows, "rows");
     check_limit(table_.values.size() + table_.columns, limits_.numbers, "numbers");
+    if (fields_.empty()) throw error(not_a_number(""));
     if (fields_.size() != kinds_.size()) {
       throw error(fmt::format("this line has {} fields, but others have {}{}", fields_.size(),
                               kinds_.size(),
@@ -296,6 +368,8 @@ class TableReader {
   }
 
   LineReader lines_;
+  Count line_number_ = 0;  ///< at which the last row or title began
+  std::string joined_;
   TableLimits limits_;
   NumberTable table_;
   std::vector<std::pair<Count, std::string>> sample_;

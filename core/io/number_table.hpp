@@ -25,6 +25,7 @@ struct NumberTable {
   Count columns = 0;          ///< at least 1
   HostVector<double> values;  ///< row-major
   HostVector<Count> lines;    ///< of the file, for each row
+  bool has_header = false;    ///< a title with as many fields as a row
   /// The whole numbers of the size line, if there was one. The caller compares them with the size.
   std::vector<Count> stated_size;
   /// The columns, in order, that look like ids or labels rather than data, which is for the caller
@@ -39,9 +40,9 @@ struct NumberTable {
 };
 
 /// Reads text or CSV, plain or gzipped, with a row on each line. Blanks, tabs, commas, semicolons
-/// or bars separate the fields, which may be quoted. Blank lines, lines that begin with '#', and up
-/// to 16 lines of title and header are skipped. Throws InputError, as for a missing value, a number
-/// that is not finite, or a decimal comma.
+/// or bars separate the fields, which may be quoted, and may then hold line breaks. Blank lines,
+/// lines that begin with '#', and up to 16 lines of title and header are skipped. Throws
+/// InputError, as for a missing value, a number that is not finite, or a decimal comma.
 NumberTable read_number_table(const std::string& path, const TableLimits& limits);
 
 /// The first few rows, if they have no fault.
