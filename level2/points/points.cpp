@@ -17,18 +17,26 @@ namespace {
 /// The two counts that open a binary file of Rodinia's kmeans.
 using Header = std::array<std::uint32_t, 2>;
 
-bool is_header(const Header& header, Count bytes) {
+/// Nothing, unless the counts account for the size of the file.
+std::optional<Header> header_of(const std::string& path) {
+  const Count bytes = check_readable(path);
+  Header header{};
+  std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(header.data()), sizeof header);
   const Count numbers = Count{header[0]} * header[1];
-  return numbers > 0 && numbers < bytes && sizeof header + numbers * sizeof(float) == bytes;
+  if (numbers > 0 && numbers < bytes && sizeof header + numbers * sizeof(float) == bytes) {
+    return header;
+  }
+  return std::nullopt;
 }
 
 Points read_binary(const std::string& path, const Params& params, const TableLimits& limits) {
   const Count bytes = check_readable(path);
   std::ifstream file(path, std::ios::binary);
-  Header header{};
-  file.read(reinterpret_cast<char*>(header.data()), sizeof header);
-  Points points{header[0], header[1]};
-  if (!is_header(header, bytes)) {
+  Points points;
+  if (const auto header = header_of(path)) {
+    points = {header->front(), header->back()};
+    file.seekg(sizeof(Header));
+  } else {
     if (!params.has("columns")) {
       throw InputError(path,
                        "this is binary, and does not begin with its numbers of points and "
@@ -40,8 +48,6 @@ Points read_binary(const std::string& path, const Params& params, const TableLim
       throw InputError(path, fmt::format("{} bytes are not whole points of {} float32 numbers",
                                          bytes, points.dimensions));
     }
-    file.clear();
-    file.seekg(0);
   }
   if (points.n > limits.rows || points.dimensions > limits.columns ||
       points.n * points.dimensions > limits.numbers) {
@@ -143,10 +149,7 @@ void check_file_parameters(const Params& params, const std::vector<std::string>&
 Input points_input(std::string help, std::vector<std::string> replaces) {
   const auto recognises = [](const std::string& path) {
     if (const auto sample = sample_number_table(path, file_limits)) return sample->columns > 1;
-    Header header{};
-    std::ifstream(path, std::ios::binary)
-        .read(reinterpret_cast<char*>(header.data()), sizeof header);
-    return is_header(header, check_readable(path));
+    return header_of(path).has_value();
   };
   return {.help = std::move(help),
           .replaces = std::move(replaces),
@@ -155,7 +158,7 @@ Input points_input(std::string help, std::vector<std::string> replaces) {
 }
 
 bool is_binary(const std::string& path) {
-  check_readable(path);
+  if (header_of(path)) return true;  // a count may begin as a byte-order mark does
   std::array<char, 4 * kibibyte> bytes{};
   std::ifstream file(path, std::ios::binary);
   const std::string_view start(bytes.data(), file.read(bytes.data(), bytes.size()).gcount());
