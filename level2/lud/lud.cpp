@@ -134,12 +134,10 @@ Matrix read_matrix(const std::string& path) {
   return {n, std::move(table)};
 }
 
-/// Refuses what would break down, as far as a moment's elimination in fp64 can tell.
-void check_pivots(const Matrix& matrix) {
-  constexpr Count largest_corner = 512;
+/// Eliminates the first `order` rows and columns in fp64, and refuses what would break down there.
+void check_pivots(const Matrix& matrix, Count order) {
   constexpr double only_rounding = 1e-14;
   constexpr double range = 1e30;  // of fp32, with room to spare
-  const Count order = std::min(matrix.n, largest_corner);
   std::vector<double> rows(order * order);
   for (Count i = 0; i < order; ++i) {
     double* const row = &rows[i * order];
@@ -160,6 +158,12 @@ void check_pivots(const Matrix& matrix) {
       throw matrix.error(i, fmt::format("the pivot of row {} is zero; {}", i + 1, no_pivoting));
     }
   }
+}
+
+void check_input(const std::vector<std::string>& paths) {
+  constexpr Count largest_corner = 512;  // takes a moment
+  const Matrix matrix = read_matrix(paths[0]);
+  check_pivots(matrix, std::min(matrix.n, largest_corner));
 }
 
 /// Compares L U with A in the first `order` rows and columns. An element of m terms may be off by
@@ -205,7 +209,8 @@ void check_product(const Matrix& matrix, std::span<const float> factors, Count o
   mismatches.check("(L U)", order * order);
 }
 
-/// A pivot that rightly came to nothing in fp32 is the fault of the matrix, not of the device.
+/// A pivot that rightly came to nothing in fp32, or a factor that rightly overflowed, is the fault
+/// of the matrix, not of the device.
 void check_factors(const Matrix& matrix, std::span<const float> factors) {
   const auto is_finite = [](float x) { return std::isfinite(x); };
   if (!std::ranges::all_of(factors, is_finite)) {
@@ -218,6 +223,11 @@ void check_factors(const Matrix& matrix, std::span<const float> factors) {
           fmt::format("needs a matrix whose pivots do not vanish in fp32, as that of row "
                       "{} does; {}",
                       k + 1, no_pivoting));
+    }
+    try {
+      check_pivots(matrix, matrix.n);
+    } catch (const InputError& fault) {
+      throw Skipped(fmt::format("needs a matrix that fp32 can factorise: {}", fault.what()));
     }
   }
   check_product(matrix, factors, matrix.n);
@@ -292,7 +302,7 @@ const Registration registration{{
     .input = Input{.help = "A square matrix as text or CSV, which may follow a line with its size",
                    .replaces = {"n"},
                    .recognises = looks_like_rodinias,
-                   .check = [](const auto& paths) { check_pivots(read_matrix(paths[0])); }},
+                   .check = check_input},
     .counts_transfers = true,
     .run = run_lud,
 }};
