@@ -142,7 +142,7 @@ const Registration registration{{
     .summary = "K-means clustering by Lloyd's method (dense linear algebra)",
     .parameters = points::with_file_parameters(
         {count("n", "Points",
-               {.tiny = 100,
+               {.tiny = 64,
                 .small = 65536,
                 .medium = 494'020,
                 .large = Count{1} << 24U,

@@ -6,13 +6,7 @@
 
 #include "core/cpu/host_memory.hpp"
 #include "core/cpu/threads.hpp"
-
-// Without the instruction, std::fma is a call for each number and loops are not vectorised.
-#if defined(__x86_64__)
-#define SHAKEDOWN_WITH_FMA [[gnu::target_clones("fma", "default")]]
-#else
-#define SHAKEDOWN_WITH_FMA
-#endif
+#include "core/cpu/with_fma.hpp"
 
 namespace shakedown::points {
 

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "core/benchmark/time_split.hpp"
-#include "level2/points/plain.hpp"
+#include "core/cpu/with_fma.hpp"
 #include "level2/qtc/clustering.hpp"
 
 namespace shakedown::qtc {
@@ -226,7 +226,7 @@ std::vector<Parameter> parameters() {
   };
   return points::with_file_parameters(
       {count("n", "Points",
-             {.tiny = 20,
+             {.tiny = 16,
               .small = 4096,
               .medium = on_a_cpu,
               .large = on_a_gpu,

@@ -209,7 +209,7 @@ const Registration registration{{
     .summary = "Clustering of a stream of points by local search (dense linear algebra)",
     .parameters = points::with_file_parameters(
         {count("n", "Points",
-               {.tiny = 34,
+               {.tiny = 33,
                 .small = 16384,
                 .medium = rodinias_points,
                 .large = 8 * chunk_points,
