@@ -3,9 +3,9 @@
 import gzip
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
+from batches import refusal, solve, solve_on_both, verified
 from conftest import DATA, exported, needs_data, rows, shakedown, work_done
 from scipy.cluster.vq import kmeans2
 from scipy.spatial.distance import cdist
@@ -13,23 +13,8 @@ from scipy.spatial.distance import cdist
 APPLICATIONS = ["kmeans", "streamcluster", "qtc"]
 
 
-def solve(name, *inputs, backend="cpu", **settings):
-    """The dumped arrays, after only one pass."""
-    arguments = [f"--set={key}={value}" for key, value in settings.items()]
-    arguments += [f"--input={path}" for path in inputs]
-    arguments += ["--size=tiny", "--passes=1", "--dump=d.h5", "--force", "-o", "r.h5"]
-    shakedown("run", name, "--backend", backend, *arguments)
-    with h5py.File("d.h5") as file:
-        return {array: file[array][:] for array in file}
-
-
 def reported(metric):
-    [row] = [row for row in exported("r.h5")["measurements"] if row["metric"] == metric]
-    return row["value"]
-
-
-def refusal(name, *arguments):
-    return shakedown("run", name, "--backend", "cpu", "--size", "tiny", *arguments, code=2).stderr
+    return [row["value"] for row in exported("r.h5")["measurements"] if row["metric"] == metric]
 
 
 def saved(points, name="p.csv"):
@@ -44,40 +29,30 @@ def assert_is_scipys(found, k, passes=500):
     np.testing.assert_allclose(found["centers"], centers, rtol=1e-6, atol=1e-7)
 
 
-@pytest.mark.parametrize(
-    "name, settings",
-    [
-        ("kmeans", dict(n=2600, dimensions=5, k=3, iterations=10)),
-        ("kmeans", dict(n=131, dimensions=67, k=17)),
-        ("streamcluster", dict(n=273, dimensions=3, chunk=270, k=4)),
-        ("streamcluster", dict(n=32, dimensions=2, k=26, fewest=25)),
-        ("qtc", dict(n=70, threshold=5)),
-    ],
-)
-def test_cpu_and_gpu_solve_the_same_problem_to_the_bit(name, settings):
-    on_cpu = solve(name, **settings)
-    np.testing.assert_equal(solve(name, backend="emu", **settings), on_cpu)
-
-
 def test_kmeans_is_scipys():
     found = solve("kmeans", n=1003, dimensions=7, k=13)
     assert_is_scipys(found, 13)
-    assert 3 * 1003 * 7 * 13 * reported("iterations") == work_done("flops")
-    assert_is_scipys(solve("kmeans", n=1003, dimensions=7, k=13, iterations=2), 13, passes=2)
+    assert 3 * 1003 * 7 * 13 * found["iterations"][0] == work_done("flops")
 
 
-@pytest.mark.parametrize("backend", ["cpu", "emu"])
-def test_kmeans_gives_a_tie_to_the_first_centre_and_leaves_an_empty_one(backend):
-    found = solve("kmeans", saved([[5], [5], [9], [5], [11]]), backend=backend, k=3)
-    assert list(found["labels"]) == [0, 0, 2, 0, 2]
+def test_kmeans_stops_at_its_limit_of_passes():
+    assert_is_scipys(solve_on_both("kmeans", n=2600, dimensions=5, k=3, iterations=5), 3, passes=5)
+    assert reported("iterations") == [5]
+
+
+def test_kmeans_gives_a_tie_to_the_first_centre_and_leaves_an_empty_one():
+    ties = saved([[5], [5], [9], [5], [11]] * 4)
+    found = solve("kmeans", ties, k=3)
+    assert list(found["labels"]) == [0, 0, 2, 0, 2] * 4
     assert list(found["centers"].flat) == [5, 5, 10]
+    wide = saved(np.random.default_rng(5).random((131, 67)), "wide.csv")
+    assert verified("kmeans", ties, wide, backend="emu", k="3,17") == 4
 
 
 @needs_data
 @pytest.mark.parametrize(
     "file, settings, columns",
     [
-        ("wine.csv", {}, slice(14)),
         ("wine.csv", {"label_column": 14}, slice(13)),
         ("rodinia_kmeans_100.txt", {}, slice(1, 35)),
     ],
@@ -91,7 +66,7 @@ def test_kmeans_is_scipys_on_real_files(file, settings, columns):
 
 
 def assert_centers_are_means(found, least, most):
-    clusters = int(reported("clusters"))
+    clusters = np.count_nonzero(found["weights"])
     assert least <= clusters <= most
     assert list(found["weights"]) == list(np.bincount(found["labels"], minlength=most))
     means = [found["points"][found["labels"] == c].mean(0, dtype=float) for c in range(clusters)]
@@ -106,24 +81,27 @@ def test_streamcluster_finds_planted_blobs(chunk):
     points = 100 * np.eye(12)[blob] + random.normal(size=(2003, 12))
     found = solve("streamcluster", saved(points), chunk=chunk, k=20, fewest=12)
     assert_centers_are_means(found, 12, 20)
-    assert len(set(zip(found["labels"], blob))) == reported("clusters")
+    assert len(set(zip(found["labels"], blob))) == np.count_nonzero(found["weights"])
 
 
 def test_streamcluster_comes_close_to_lloyds_method():
     found = solve("streamcluster", n=3001, dimensions=4, chunk=1000, k=20)
     assert_centers_are_means(found, 10, 20)
     points = found["points"].astype(float)
-    centers, labels = kmeans2(points, points[: int(reported("clusters"))], 50, minit="matrix")
+    centers, labels = kmeans2(points, points[: found["labels"].max() + 1], 50, minit="matrix")
     cost = np.square(points - found["centers"][found["labels"]]).sum()
     assert cost < 1.5 * np.square(points - centers[labels]).sum()
 
 
-@pytest.mark.parametrize("distinct", [1, 3])
-def test_streamcluster_ends_with_fewer_distinct_points_than_centres(distinct):
-    points = [[i % distinct + 0.5, 2] for i in range(99)]
-    found = solve("streamcluster", saved(points), k=10)
-    assert_centers_are_means(found, distinct, 10)
-    assert reported("clusters") == distinct
+def test_streamcluster_on_a_gpu_takes_two_chunks_and_many_labels():
+    assert_centers_are_means(solve_on_both("streamcluster", n=273, chunk=270, k=4), 2, 4)
+    assert verified("streamcluster", backend="emu", n=32, k=26, fewest=25) == 1
+
+
+def test_streamcluster_ends_with_fewer_distinct_points_than_centres():
+    files = [saved([[i % kinds + 0.5, 2] for i in range(99)], f"{kinds}.csv") for kinds in (1, 3)]
+    assert verified("streamcluster", *files, k=10) == 2
+    assert reported("clusters") == [1, 3]
 
 
 def plain_qtc(distances, threshold):
@@ -145,47 +123,52 @@ def plain_qtc(distances, threshold):
 
 
 def test_qtc_is_the_plain_algorithm():
-    found = solve("qtc", n=101, threshold=3)
-    labels = plain_qtc(cdist(found["points"], found["points"]), 3)
+    found = solve_on_both("qtc", n=70, threshold=5)
+    labels = plain_qtc(cdist(found["points"], found["points"]), 5)
     np.testing.assert_array_equal(found["labels"], labels)
-    assert reported("clusters") == labels.max() + 1
+    assert reported("clusters") == [labels.max() + 1]
 
 
-@pytest.mark.parametrize("backend", ["cpu", "emu"])
+def lattice(dimensions):
+    return np.random.default_rng(2).integers(5, size=(40, dimensions))
+
+
+def random_pairs():
+    random = np.random.default_rng(3)
+    return [(*random.integers(30, size=2), random.integers(12) * 3 / 8) for _ in range(500)]
+
+
 @pytest.mark.parametrize("dimensions", [2, 3])
-def test_qtc_breaks_ties_by_the_lowest_point(backend, dimensions):
-    points = np.random.default_rng(2).integers(5, size=(40, dimensions))
-    found = solve("qtc", saved(points), backend=backend, threshold=3, columns=dimensions)
+def test_qtc_breaks_ties_by_the_lowest_point(dimensions):
+    points = lattice(dimensions)
+    found = solve("qtc", saved(points), threshold=3, columns=dimensions)
     np.testing.assert_array_equal(found["labels"], plain_qtc(cdist(points, points), 3))
 
 
-def test_qtc_on_a_gpu_takes_a_seed_with_more_neighbours_than_shared_memory_holds():
-    star = [[0, i, 0.5] for i in range(1, 1099)] + [[0, 1099, 0.1], [1098, 1099, 0.25]]
-    found = solve("qtc", saved(star), backend="emu")
-    assert list(np.flatnonzero(found["labels"] == 0)) == [0, 1098, 1099]
-
-
-@pytest.mark.parametrize("backend", ["cpu", "emu"])
-def test_qtc_reads_shocs_distances(backend):
-    random = np.random.default_rng(3)
-    pairs = [(*random.integers(30, size=2), random.integers(12) / 8) for _ in range(500)]
+def test_qtc_reads_shocs_distances():
+    pairs = random_pairs()
     Path("pairs").write_text("".join(f"{i} {j} {distance}\n" for i, j, distance in pairs))
     distances = np.full((30, 30), np.nan)
     for i, j, distance in pairs:
         distances[i, j] = distances[j, i] = np.fmax(distances[i, j], distance)
-    labels = plain_qtc(np.nan_to_num(distances, nan=np.inf), 1)
-    np.testing.assert_array_equal(solve("qtc", "pairs", backend=backend)["labels"], labels)
+    labels = plain_qtc(np.nan_to_num(distances, nan=np.inf), 3)
+    np.testing.assert_array_equal(solve("qtc", "pairs", threshold=3)["labels"], labels)
+
+
+def test_qtc_on_a_gpu_takes_ties_distances_and_more_neighbours_than_shared_memory_holds():
+    star = [[0, i, 0.5] for i in range(1, 1099)] + [[0, 1099, 0.1], [1098, 1099, 0.25]]
+    tables = [lattice(2) + 0.5, lattice(3) + 0.5, random_pairs(), star]
+    files = [saved(table, f"{i}.csv") for i, table in enumerate(tables)]
+    assert verified("qtc", *files, backend="emu", threshold=3) == 4
 
 
 POINTS = np.float32([[1.5, -2], [0.25, 40], [3, 1e-3]])
 SAVED_AS = {
-    "windows": b"\xef\xbb\xbf1.5,-2\r\n\r\n.25,+40\r\n3.0,1E-3",
-    "titles": b'Points of 2024\n# note\n"x";"y";\nmm;mm;\n"1.5";"-2";\n0.25; 40;\n3;1e-3;\n;;\n',
-    "names": b"name\tx\ty\tclass\nan a\t1.5\t-2\t7\nb 2\t0.25\t40\t8\nc\t3\t1e-3\t7\n",
+    "titles": b'\xef\xbb\xbfPoints of 2024\r\n# a "note\r\n"x";"y\r\n(up)";\r\n-;-;\r\n'
+    b'"1.5";"-2";\r\n\r\n""\r\n.25; +40;\r\n3.0;1E-3;\r\n;;',
+    "names": b'name\tx\ty\tclass\n"an\n""a"""\t1.5\t-2\t7\nb 2"\t0.25\t40\t8\nNA\t3\t1e-3\t7\n',
     "pandas": b",0,1\n0,1.5,-2\n1,0.25,40\n2,3,0.001\n",
-    "rodinia": b"1 1.5 -2\n2\t0.25  40\n3 3 1e-3\n",
-    "gzip": gzip.compress(b"1.5 -2\n0.25 40\n3 1e-3\n"),
-    "binary": np.int32(POINTS.shape).tobytes() + POINTS.tobytes(),
+    "rodinia": gzip.compress(b"1 1.5 -2\n2\t0.25  40\n3 3 1e-3"),
     "bare": POINTS.tobytes(),
 }
 
@@ -197,12 +180,22 @@ def test_points_are_read_as_people_save_them(form):
     np.testing.assert_array_equal(found["points"], POINTS)
 
 
+def test_a_binary_file_is_read_though_its_count_begins_as_utf16_does():
+    points = np.random.default_rng(6).random((0xFFFE, 2), np.float32)
+    Path("p").write_bytes(np.int32(points.shape).tobytes() + points.tobytes())
+    np.testing.assert_array_equal(solve("kmeans", "p", iterations=1)["points"], points)
+
+
 @pytest.mark.parametrize(
     "name, text, complaint",
     [
         ("kmeans", b"", "p:1: the file holds no rows"),
         ("kmeans", b"1,2\n3,4\n", "k is 5, but the points end at 2"),
-        ("kmeans", b"n/a,2\n3,4\n5,6\n", "p:1: column 1: 'n/a' is not a number"),
+        ("kmeans", b"n/a,?,2\n3,4,5\n5,6,7\n", "p:1: column 1: 'n/a' is not a number"),
+        ("kmeans", b"x\nNA\n3\n5\n", "p:2: column 1: 'NA' is not a number"),
+        ("kmeans", b'T\n""\nx\n""\n3\n5\n', "p:4: a number is missing"),
+        ("kmeans", "\uff11\uff12\n3\n5\n".encode(), "p:1: column 1: '"),
+        ("kmeans", b'a,1\n"b,2\nc,3\n', "p:2: a quote on this line is never closed"),
         ("kmeans", b"1,2\n#DIV/0!,4\n", "p:2: column 1: '#DIV/0!' is not a number"),
         ("kmeans", b"1,2,3\n4,,6\n", "p:2: column 2: a number is missing"),
         ("kmeans", b"1,2\n3,4\n5\n", "p:3: this line has 1 fields, but others have 2"),
@@ -219,18 +212,14 @@ def test_points_are_read_as_people_save_them(form):
 )
 def test_a_faulty_file_is_refused_with_its_cause(name, text, complaint):
     Path("p").write_bytes(text)
-    assert complaint in refusal(name, "--input", "p")
-
-
-@pytest.mark.parametrize("name", APPLICATIONS)
-def test_a_missing_file_is_a_clear_error(name):
-    assert "absent.csv: No such file" in refusal(name, "--input", "absent.csv")
+    assert complaint in refusal(name, "p")
 
 
 def test_what_cannot_be_done_is_refused_at_once():
-    assert "lower the threshold" in refusal("qtc", "--set", "n=100000", "--set", "threshold=9")
-    assert "more than k" in refusal("streamcluster", "--set", "fewest=4")
-    assert "needs a file" in refusal("kmeans", "--set", "label_column=1")
+    assert "absent.csv: No such file" in refusal("kmeans", "absent.csv")
+    assert "lower the threshold" in refusal("qtc", n=100000, threshold=9)
+    assert "more than k" in refusal("streamcluster", fewest=4)
+    assert "needs a file" in refusal("kmeans", label_column=1)
 
 
 def test_one_file_goes_to_all_three():

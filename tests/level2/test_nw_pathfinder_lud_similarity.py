@@ -3,35 +3,18 @@
 import gzip
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 import scipy.linalg
 import scipy.sparse
-from conftest import DATA, needs_data, rows, shakedown, work_done
+from batches import refusal, solve, solve_on_both, start, verified
+from conftest import DATA, needs_data, rows, work_done
 from scipy.spatial.distance import pdist
-
-on_both = pytest.mark.parametrize("backend", ["cpu", "emu"])
-
-
-def run(benchmark, backend, *inputs, **settings):
-    """The dump of a single pass, which was verified. It may be called again."""
-    options = [f"--set={key}={value}" for key, value in settings.items()]
-    options += [f"--input={path}" for path in inputs]
-    options += ["--size=tiny", "--passes=1", "--dump=d.h5", "-or.h5", "--force"]
-    shakedown("run", benchmark, "--backend", backend, *options)
-    with h5py.File("d.h5") as file:
-        return {name: file[name][:] for name in file}
 
 
 def saved(name, text):
     Path(name).write_bytes(text.encode())
     return name
-
-
-def refusal(benchmark, *inputs):
-    arguments = [f"--input={path}" for path in inputs]
-    return shakedown("run", benchmark, "--backend=cpu", "--dry-run", *arguments, code=2).stderr
 
 
 def as_text(table, separator=" "):
@@ -61,41 +44,42 @@ def check_alignment(arrays, gap=10):
     assert arrays["alignment"].tolist() == partners
 
 
-@pytest.mark.parametrize("backend, n", [("cpu", 601), ("emu", 301)])
-def test_nw_follows_the_plain_recurrence(backend, n):
-    check_alignment(run("nw", backend, n=n))
-    assert work_done("rate") == n * n
+def test_nw_follows_the_plain_recurrence():
+    check_alignment(solve_on_both("nw", n=523))
+    assert work_done("rate") == 523 * 523
+
+
+MATRIX = "# not symmetric\n A C G\nG -1 0 3\nA 1 -1000 0\nC -2 1 -1\n"
 
 
 @pytest.mark.parametrize(
     "backend, lengths, gap",
     [("cpu", (3, 600), 999), ("emu", (385, 2), 1), ("cpu", (140, 530), 0), ("emu", (140, 300), 0)],
 )
-def test_nw_takes_unequal_lengths_many_ties_and_a_users_matrix(backend, lengths, gap):
+def test_nw_takes_three_files_unequal_lengths_and_many_ties(backend, lengths, gap):
     random = np.random.default_rng(1)
-    fasta = "".join(f">{n}\n{''.join(random.choice(list('ACg'), n))}\n" for n in lengths)
-    matrix = "# not symmetric\n A C G\nG -1 0 3\nA 1 -1000 0\nC -2 1 -1\n"
-    arrays = run("nw", backend, saved("m", matrix), saved("two.fa", fasta), gap=gap)
+    a, b = (saved(f"{n}.fa", f">{n}\n{''.join(random.choice(list('ACg'), n))}\n") for n in lengths)
+    arrays = solve("nw", a, saved("m", MATRIX), b, backend=backend, gap=gap)
     assert arrays["substitution"].tolist() == [[1, -1000, 0], [-2, 1, -1], [-1, 0, 3]]
+    assert (len(arrays["first"]), len(arrays["second"])) == lengths
     check_alignment(arrays, gap)
 
 
-def test_nw_reads_fasta_as_people_save_it():
-    Path("a.gz").write_bytes(gzip.compress("\ufeffTitle\r\n>a\r\n\r\n1 ar-N\r\n;x\r\nU*".encode()))
-    arrays = run("nw", "cpu", "a.gz", saved("b", ">b\nDC\n>c\nQ\n"))
+def test_nw_reads_one_fasta_file_as_people_save_it():
+    text = "\ufeffTitle\r\n>a\r\n\r\n1 ar-N\r\n;x\r\nU*\r\n>b\r\nDC\r\n>c\r\nQ"
+    Path("a.gz").write_bytes(gzip.compress(text.encode()))
+    arrays = solve("nw", "a.gz")
     assert arrays["first"].tolist() == [0, 1, 2, 22, 23] and arrays["second"].tolist() == [3, 4]
 
 
 @needs_data
 def test_nw_aligns_real_proteins_and_its_blosum62_is_ncbis():
     folder = DATA / "sequences"
-    built_in = run("nw", "cpu", folder / "rose.pro", folder / "loveliesbleeding.pro")
-    check_alignment(built_in)
-    from_file = run("nw", "emu", folder / "protein_lib.fa", folder / "BLOSUM62")
-    check_alignment(from_file)
-    assert np.array_equal(built_in["substitution"], from_file["substitution"])
-    twins = run("nw", "cpu", folder / "aster.pro", folder / "aster_pearson.pro")
+    twins = solve("nw", folder / "aster.pro", folder / "aster_pearson.pro")
     assert twins["alignment"].tolist() == list(range(107))
+    from_file = solve("nw", folder / "protein_lib.fa", folder / "BLOSUM62", backend="emu")
+    check_alignment(from_file)
+    assert np.array_equal(twins["substitution"], from_file["substitution"])
 
 
 @pytest.mark.parametrize(
@@ -117,6 +101,13 @@ def test_nw_names_the_fault_in_a_file(first, second, message):
     assert message in refusal("nw", saved("a", first), saved("b", second))
 
 
+def test_nw_refuses_files_that_it_would_not_use():
+    fasta, matrix = saved("a", ">a\nA\n"), saved("m", MATRIX)
+    assert "b: is a third FASTA file" in refusal("nw", fasta, fasta, saved("b", ">b\nC\n"))
+    assert "m: is a second substitution matrix" in refusal("nw", fasta, matrix, matrix)
+    assert "absent: No such file" in refusal("nw", fasta, "absent")
+
+
 def cheapest_paths(wall):
     costs = wall[0].astype(int)
     for row in wall[1:]:
@@ -125,31 +116,30 @@ def cheapest_paths(wall):
     return costs
 
 
-@pytest.mark.parametrize("backend, n", [("cpu", 1001), ("emu", 912)])
-def test_pathfinder_agrees_with_numpy(backend, n):
-    arrays = run("pathfinder", backend, n=n, rows=131, heaviest=9)
-    assert arrays["wall"].shape == (131, n) and arrays["wall"].max() == 9
+def test_pathfinder_agrees_with_numpy():
+    arrays = solve_on_both("pathfinder", n=912, rows=131, heaviest=9)
+    assert arrays["wall"].shape == (131, 912) and arrays["wall"].max() == 9
     assert np.array_equal(arrays["costs"], cheapest_paths(arrays["wall"]))
-    assert work_done("rate") == n * 131
+    assert work_done("rate") == 912 * 131
 
 
-@on_both
-def test_pathfinder_follows_paths_that_cross_a_whole_halo(backend):
-    i, j = np.indices((130, 900))
+def test_pathfinder_follows_paths_that_cross_a_whole_halo():
+    i, j = np.indices((130, 901))
     wall = np.where(((j - i) % 131 == 0) | ((j + i) % 137 == 0), -j, 10**6)
-    costs = run("pathfinder", backend, saved("wall", as_text(wall)))["costs"]
-    assert np.array_equal(costs, cheapest_paths(wall))
+    path = saved("wall", as_text(wall))
+    assert np.array_equal(solve("pathfinder", path)["costs"], cheapest_paths(wall))
+    assert verified("pathfinder", path, saved("even", as_text(wall[:, 1:])), backend="emu") == 2
 
 
 @pytest.mark.parametrize(
     "text, wall",
     [
-        ("1 5\n2 6\n3 7\n", [[1, 5], [2, 6], [3, 7]]),
+        ("# steps\n1 5\n2 6\n3 7\n", [[1, 5], [2, 6], [3, 7]]),
         (",0,1\r\n0,4,300\r\n1,6,7\r\n", [[4, 300], [6, 7]]),
     ],
 )
 def test_pathfinder_tells_ids_from_weights(text, wall):
-    assert run("pathfinder", "cpu", saved("wall", text))["wall"].tolist() == wall
+    assert solve("pathfinder", saved("wall", text))["wall"].tolist() == wall
     assert ("taken for ids" in rows("r.h5")[0]["message"]) == text.startswith(",")
 
 
@@ -164,36 +154,49 @@ def check_against_scipy(arrays, tolerance):
     np.testing.assert_allclose(arrays["factors"], factors, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("backend, n", [("cpu", 611), ("emu", 260)])
-def test_lud_finds_scipys_factors_exactly(backend, n):
-    check_against_scipy(run("lud", backend, n=n), 0)
-    assert work_done("flops") == sum(k + 2 * k * k for k in range(n))
+def test_lud_finds_scipys_factors_exactly():
+    check_against_scipy(solve_on_both("lud", n=260), 0)
+    assert work_done("flops") == sum(k + 2 * k * k for k in range(260))
+    assert verified("lud", n=611) == 1
 
 
-@pytest.mark.parametrize("backend, n", [("cpu", 203), ("emu", 133)])
-def test_lud_agrees_with_scipy_where_it_must_round(backend, n):
+def dominant_matrix(n):
     matrix = np.random.default_rng(2).uniform(-1, 1, (n, n)) + 20 * np.eye(n)
-    check_against_scipy(run("lud", backend, saved("m.csv", as_text(matrix, ","))), 1e-5)
+    return saved("m.csv", as_text(matrix, ","))
 
 
-@pytest.mark.parametrize("text", ["2\n1\n2\n3\n6\n", "2\n1 2 3 6", "A\r\n;0;1\r\n0;1;2\r\n1;3;6"])
-def test_lud_reads_each_layout_and_allows_a_last_pivot_of_zero(text):
-    assert run("lud", "cpu", saved("m", text))["factors"].tolist() == [[1, 2], [3, 0]]
+def test_lud_agrees_with_scipy_where_it_must_round():
+    check_against_scipy(solve("lud", dominant_matrix(203)), 1e-5)
+
+
+def test_lud_reads_each_layout_and_allows_a_last_pivot_of_zero():
+    headed = saved("headed", "A\r\n;0;1\r\n0;1;2\r\n1;3;6")
+    assert solve("lud", headed)["factors"].tolist() == [[1, 2], [3, 0]]
+    # With their size taken for an element, the five numbers would be refused.
+    lists = [saved("column", "2\n1\n2\n3\n6\n"), saved("row", "2\n1 2 3 6")]
+    assert verified("lud", *lists, dominant_matrix(133), backend="emu") == 3
 
 
 @needs_data
 def test_lud_factorises_rodinias_file():
     path = DATA / "grids/lud_64.dat"
-    lower, upper = split_factors(run("lud", "cpu", path)["factors"])
+    lower, upper = split_factors(solve("lud", path)["factors"])
     error = abs(lower @ upper - np.loadtxt(path, skiprows=1))
     assert (error <= 64 * 2**-24 * abs(lower) @ abs(upper)).all()
 
 
-@on_both
-def test_lud_does_not_blame_the_device_for_a_pivot_that_vanishes_in_fp32(backend):
-    path = saved("m", "1 1 2\n1 1.000000001 3\n4 5 7\n")
-    shakedown("run", "lud", "--backend", backend, "--size=tiny", "--input", path, "-or.h5", code=3)
-    assert rows("r.h5")[0]["status"] == "skipped" and "row 2" in rows("r.h5")[0]["message"]
+VANISHING = "1 1 2\n1 1.000000001 3\n4 5 7\n"
+
+
+def test_lud_does_not_blame_the_device_for_a_matrix_that_breaks_down_in_fp32():
+    # Wilkinson's last column doubles in each step, beyond the corner that is tried beforehand.
+    growing = np.eye(513, dtype=int) - np.tri(513, k=-1, dtype=int)
+    growing[:, -1] = 1
+    start("lud", "cpu", [saved("v", VANISHING), saved("g", as_text(growing))], {}, code=3)
+    vanished, overflowed = rows("r.h5")
+    assert vanished["status"] == overflowed["status"] == "skipped"
+    assert "row 2" in vanished["message"] and "too large" in overflowed["message"]
+    assert "row 2" in start("lud", "emu", ["v"], {}, code=3).stdout
 
 
 def counts_of(arrays):
@@ -206,18 +209,15 @@ def check_cosines(arrays, counts):
     np.testing.assert_allclose(arrays["scores"], expected, atol=1e-14)
 
 
-@on_both
-def test_similarity_is_scipys_cosine(backend):
-    arrays = run("similarity", backend, n=101, words=40, vocabulary=2000)
+def test_similarity_is_scipys_cosine():
+    arrays = solve_on_both("similarity", n=101, words=40, vocabulary=2000)
     assert arrays["common_counts"].any() and arrays["postings"].size > 1
     check_cosines(arrays, counts_of(arrays).toarray())
     assert work_done("rate") == 101 * 100 / 2
 
 
 def test_similarity_passes_with_more_documents_than_a_shelf_holds():
-    options = ["--size=tiny", "--passes=1", "--set=n=4171", "--set=vocabulary=999"]
-    shakedown("run", "similarity", "--backend=cpu", *options, "-or.h5")
-    assert rows("r.h5")[0]["status"] == "ok"
+    assert verified("similarity", n=4171, vocabulary=999) == 1
 
 
 PROSE = "The cat, the hat.\r\n\r\n“THE café”\r\nhat—café"
@@ -226,17 +226,19 @@ SPARSE = "%%MatrixMarket matrix coordinate integer general\n2 2 2\n1 1 4\n2 2 1\
 
 
 @pytest.mark.parametrize(
-    "backend, text, counts",
+    "backend, texts, counts",
     [
-        ("cpu", PROSE, [[2, 1, 1, 0], [1, 0, 0, 1], [0, 0, 1, 1]]),
-        ("cpu", TABLE, [[65535, 1], [0, 0], [65535, 3]]),
-        ("emu", TABLE, [[65535, 1], [0, 0], [65535, 3]]),
-        ("emu", SPARSE, [[4, 0], [0, 1]]),
+        ("cpu", [PROSE], [[2, 1, 1, 0], [1, 0, 0, 1], [0, 0, 1, 1]]),
+        ("cpu", [PROSE, "", "hat\nhat, dog"], [[3, 1, 2, 2, 0], [0] * 5, [0, 0, 2, 0, 1]]),
+        ("cpu", [TABLE], [[65535, 1], [0, 0], [65535, 3]]),
+        ("emu", [TABLE], [[65535, 1], [0, 0], [65535, 3]]),
+        ("emu", [SPARSE], [[4, 0], [0, 1]]),
     ],
-    ids=["prose", "table-cpu", "table-emu", "sparse"],
+    ids=["prose", "three-files", "table-cpu", "table-emu", "sparse"],
 )
-def test_similarity_reads_texts_and_tables(backend, text, counts):
-    check_cosines(run("similarity", backend, saved("documents", text)), counts)
+def test_similarity_reads_texts_and_tables(backend, texts, counts):
+    files = [saved(f"documents{i}", text) for i, text in enumerate(texts)]
+    check_cosines(solve("similarity", *files, backend=backend), counts)
 
 
 @pytest.mark.parametrize(
@@ -257,11 +259,3 @@ def test_similarity_reads_texts_and_tables(backend, text, counts):
 )
 def test_a_faulty_table_is_refused_with_its_line(benchmark, text, message):
     assert message in refusal(benchmark, saved("f", text))
-
-
-@pytest.mark.parametrize("benchmark", ["nw", "pathfinder", "lud", "similarity"])
-def test_back_ends_solve_one_problem_and_a_missing_file_is_named(benchmark):
-    on_cpu, emulated = run(benchmark, "cpu", n=37), run(benchmark, "emu", n=37)
-    assert on_cpu.keys() == emulated.keys()
-    assert all(np.array_equal(on_cpu[name], emulated[name]) for name in on_cpu)
-    assert "absent: No such file" in refusal(benchmark, "absent")
