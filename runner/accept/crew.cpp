@@ -129,7 +129,7 @@ void Crew::send(Order order, const Members& members, bool all_at_once, Done done
                    .results = entry.order.output,
                    .lane = shares_cores && !all_at_once ? first.presence.boot : "",
                    .limit = limit_of(entry.order),
- .longest_silence = roll_call_limit(options_.budget),
+                   .longest_silence = roll_call_limit(options_.budget),
                    .cannot_wait = all_at_once && !entry.order.tasks.empty(),
                    .done = [this, &entry, then = std::move(done)](const Ending& ending) {
                      ledger_.settle(entry);

@@ -142,14 +142,15 @@ std::optional<Ending> Dispatcher::look_at(Running& one) const {
 
 /// Silence is counted in looks, so that the time for which the whole job is suspended is not.
 void Dispatcher::look_at_files(Running& one) {
-  if (!one.has_results_since && is_final(one.errand.results)) one.has_results_since = one.clock.elapsed();
+  if (!one.has_results_since && is_final(one.errand.results))
+    one.has_results_since = one.clock.elapsed();
   struct stat log{};
   const Count bytes = stat(one.errand.log.c_str(), &log) == 0 ? log.st_size : 0;
-  one.silence = std::exchange(one.log_bytes, bytes) == bytes ? one.silence + between_looks : Seconds(0);
+  one.silence =
+      std::exchange(one.log_bytes, bytes) == bytes ? one.silence + between_looks : Seconds(0);
 }
 
 void Dispatcher::run() {
-  
   Stopwatch since_look;
   while (!waiting_.empty() || !running_.empty()) {
     if (!has_time()) waiting_.clear();

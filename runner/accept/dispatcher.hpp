@@ -11,7 +11,7 @@ namespace shakedown {
 
 struct Ending {
   std::optional<int> code;  ///< none if we had to stop it
-  bool was_late = false;  ///< or fell silent
+  bool was_late = false;    ///< or fell silent
   std::string last_words;
 };
 
@@ -24,7 +24,7 @@ struct Errand {
   std::string lane;  ///< errands of one lane take turns; empty for none
   Seconds limit{};
   Seconds longest_silence{};  ///< of its log
-  bool cannot_wait = false;  ///< it starts however many are running
+  bool cannot_wait = false;   ///< it starts however many are running
   /// It may add errands. It is not called for one that never began, or once we are interrupted.
   std::function<void(const Ending&)> done;
 };
