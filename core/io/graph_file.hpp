@@ -35,7 +35,7 @@ struct EdgeList {
 /// and name leave its format or the direction of its edges open.
 EdgeList read_graph(const std::string& path);
 
-/// By its name and its first lines. Never throws InputError.
+/// By its name and its first lines; a format with no mark is read whole. Never throws InputError.
 bool looks_like_graph(const std::string& path);
 
 }  // namespace shakedown

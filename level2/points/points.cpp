@@ -9,6 +9,7 @@
 #include <fstream>
 #include <mutex>
 
+#include "core/io/graph_file.hpp"
 #include "core/io/line_reader.hpp"
 
 namespace shakedown::points {
@@ -148,6 +149,7 @@ void check_file_parameters(const Params& params, const std::vector<std::string>&
 
 Input points_input(std::string help, std::vector<std::string> replaces) {
   const auto recognises = [](const std::string& path) {
+    if (looks_like_graph(path)) return false;
     if (const auto sample = sample_number_table(path, file_limits)) return sample->columns > 1;
     return header_of(path).has_value();
   };

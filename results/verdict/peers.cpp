@@ -215,7 +215,11 @@ class PeerCheck {
     const double times = std::max(slow / fast, fast / slow);
     const bool is_inside = kind.link_kind == "intra-node";
     constexpr double usual_inside_nodes = 4.5;  // as between the dies of an MI250X
-    if (!(times > (is_inside ? usual_inside_nodes : 1 + group.rigour().least_effect))) return;
+    constexpr double usual_across_switches = 1.25;
+    const double usual = is_inside              ? usual_inside_nodes
+                         : group.has_switches() ? usual_across_switches
+                                                : 1 + group.rigour().least_effect;
+    if (!(times > usual)) return;
     const std::string where =
         is_inside ? fmt::format("between devices {} and {}", group.at(worst).device,
                                 group.peer(worst).device)
