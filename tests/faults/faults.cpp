@@ -17,7 +17,9 @@ bool is_victim(const Case& test) {
   const Environment environment = current_environment();
   const std::string victim = lookup(environment, "SHAKEDOWN_FAULTY").value_or("nobody");
   return victim == lookup(environment, "OMPI_COMM_WORLD_RANK") ||
-         victim == lookup(environment, "PMI_RANK") || victim == lookup(environment, "SLURMD_NODENAME") || victim == test.device().info().pci_address;
+         victim == lookup(environment, "PMI_RANK") ||
+         victim == lookup(environment, "SLURMD_NODENAME") ||
+         victim == test.device().info().pci_address;
 }
 
 /// Appends an event to the file that SHAKEDOWN_TRACE names, so that tests see what ran and when.

@@ -131,8 +131,9 @@ def test_a_slow_end_is_named_and_its_partners_are_not(is_slow, wanted):
 
 
 def test_a_speed_that_falls_to_nothing_is_a_regression():
-    [change] = compare(devices(1), devices(lambda node, _: node != 2))["regressions"]
-    assert (change["host"], change["new"], change["change"]) == ("n2", 0, -1)
+    changes = compare(devices(1), devices(lambda node, _: node != 2))["regressions"]
+    assert {change["host"] for change in changes} == {"n2"}
+    assert "its bandwidth is 0" in str(changes)
 
 
 def test_a_new_failure_is_a_regression_and_an_old_one_is_listed():

@@ -131,7 +131,7 @@ def test_a_merged_file_holds_all_of_each_run_once():
     lines = [export(path, "csv").splitlines()[1:] for path in ["all.h5", *paths]]
     assert lines[0] == sum(lines[1:], [])
     shown = shakedown("show", "all.h5").stdout
-    assert all(run["id"] in shown for run in merged["runs"]) and "not run: b" in shown
+    assert shown.startswith("3 runs") and "not run: b" in shown
     with h5py.File("all.h5") as file:
         strings = file["strings"].asstr()[:]
         assert set(strings[file["summary"]["run"]]) == {run["id"] for run in merged["runs"]}

@@ -141,7 +141,9 @@ def test_a_noisy_reading_drains_no_node_but_neither_does_it_excuse_one(value, mo
     assert blamed(verdict, "fail" if ruling == "fail" else "warn") == [("device", "n003", 0)]
 
 
-@pytest.mark.parametrize("again, peers, ruling", [(26, 26, "pass"), (15, 26, "fail"), (15, 15, "inconclusive")])
+@pytest.mark.parametrize(
+    "again, peers, ruling", [(26, 26, "pass"), (15, 26, "fail"), (15, 15, "inconclusive")]
+)
 def test_a_slow_reading_fails_only_if_its_retest_is_slow_beside_good_peers(again, peers, ruling):
     rows = devices(changes={(3, 0): 0.6})
     rows += [{"host": "n003", "device": 0, "value": again, "attempt": 1}]
@@ -155,7 +157,9 @@ def test_a_slow_reading_fails_only_if_its_retest_is_slow_beside_good_peers(again
 def test_a_failure_stands_whatever_its_retest_gives(status):
     rows = devices(changes={(3, 0): {"status": status, "message": "bit 7"}})
     verdict = judge([*rows, {"host": "n003", "device": 0, "value": 26, "attempt": 1}])
-    assert blamed(verdict) == [("device", "n003", 0)] and "bit 7" in verdict["findings"][0]["reason"]
+    assert (
+        blamed(verdict) == [("device", "n003", 0)] and "bit 7" in verdict["findings"][0]["reason"]
+    )
 
 
 def test_the_same_wrong_result_everywhere_suspects_the_software_and_fails_no_node():
@@ -200,7 +204,9 @@ def test_a_real_wrong_result_names_its_device():
     assert [one[2] for one in blamed(verdict_of("r.h5", "--least-effect", "100%"))] == [1]
 
 
-@pytest.mark.parametrize("nodes, fraction, expected", [(4, 0.4, "fleet"), (1, 0.4, "node"), (1, 0.8, "")])
+@pytest.mark.parametrize(
+    "nodes, fraction, expected", [(4, 0.4, "fleet"), (1, 0.4, "node"), (1, 0.8, "")]
+)
 def test_a_fleet_that_is_slow_all_over_falls_below_the_floor_of_its_peak(nodes, fraction, expected):
     triad = {"params": "kernel=triad"}
     rows = devices(nodes, level=3350 * fraction, **triad)
@@ -268,7 +274,11 @@ def test_another_driver_is_a_warning():
     ],
 )
 def test_new_errors_and_lasting_throttling_fail(metric, value, params, severities):
-    counter = {"metric": metric, "unit": "1", "better": "none" if metric == "throttled" else "lower"}
+    counter = {
+        "metric": metric,
+        "unit": "1",
+        "better": "none" if metric == "throttled" else "lower",
+    }
     rows = devices(4, params=params)
     changes = {(1, 1): {"value": value}}
     rows += devices(4, level=0, params=params, changes=changes, **counter)
@@ -346,7 +356,9 @@ def test_gpus_are_compared_by_their_place_in_the_wiring():
 def test_one_good_reading_does_not_outweigh_two_slow_ones_after_it(readings):
     rows = devices(changes={(3, 0): {"value": readings[0]}})
     for attempt, value in enumerate(readings[1:], 1):
-        rows += [{"host": "n003", "device": d, "value": value, "attempt": attempt} for d in range(8)]
+        rows += [
+            {"host": "n003", "device": d, "value": value, "attempt": attempt} for d in range(8)
+        ]
     assert judge(rows)["failed_hosts"] == ["n003"]
 
 
@@ -367,7 +379,9 @@ def test_beyond_some_point_a_difference_is_not_by_design():
     assert judge(devices(4, changes={(n, 7): 0.3 for n in range(4)}))["verdict"] == "inconclusive"
 
 
-@pytest.mark.parametrize("sizes, rounds", [((32, 32), 8), ((48, 16), 4), ((32, 2), 8), ((8, 1), 40)])
+@pytest.mark.parametrize(
+    "sizes, rounds", [((32, 32), 8), ((48, 16), 4), ((32, 2), 8), ((8, 1), 40)]
+)
 def test_latency_across_switches_fails_nothing_however_few_pairs_met(sizes, rounds):
     nodes, generator, pairs = sum(sizes), random.Random(3), set()
     for _ in range(rounds):
@@ -399,9 +413,14 @@ def test_a_link_that_trains_down_in_the_burn_fails():
     assert blamed(judge(rows)) == [("device", "n001", 1)]
 
 
-@pytest.mark.parametrize("trace, value, ruling", [("ecc_uncorrected", 2, "fail"), ("xid", 79, "fail"), ("xid", 31, "pass")])
+@pytest.mark.parametrize(
+    "trace, value, ruling",
+    [("ecc_uncorrected", 2, "fail"), ("xid", 79, "fail"), ("xid", 31, "pass")],
+)
 def test_errors_count_in_a_case_that_was_skipped(trace, value, ruling):
-    skipped = [row | {"rank": rank} for rank, row in enumerate(devices(1, benchmark="b", status="skipped"))]
+    skipped = [
+        row | {"rank": rank} for rank, row in enumerate(devices(1, benchmark="b", status="skipped"))
+    ]
     series = [{"step": 1, "rank": 2, "host": "n000", "device": 2, "name": trace, "value": value}]
     verdict = judge(devices(1) + skipped, series=series)
     assert verdict["verdict"] == ruling and verdict["findings"][0]["device"] == 2
@@ -433,7 +452,14 @@ def test_odd_host_names_stay_text():
 
 @needs_data
 @pytest.mark.parametrize(
-    "fleet, worst", [("pagerank-longhorn", 0), ("bert-longhorn", 0), ("sgemm-longhorn", 1), ("resnet-ls6", 6), ("resnet-longhorn", 0)]
+    "fleet, worst",
+    [
+        ("pagerank-longhorn", 0),
+        ("bert-longhorn", 0),
+        ("sgemm-longhorn", 1),
+        ("resnet-ls6", 6),
+        ("resnet-longhorn", 0),
+    ],
 )
 def test_real_fleets_fail_their_slowest_gpus_and_none_within_five_percent(fleet, worst):
     path = DATA / "fleets" / f"{fleet}.csv"

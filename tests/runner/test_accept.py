@@ -87,7 +87,9 @@ def test_a_required_case_that_is_skipped_is_inconclusive():
 def test_a_small_budget_shortens_cases_and_drops_none():
     def planned(budget):
         lines = shakedown("accept", "--dry-run", "--budget", budget).stdout.splitlines()
-        return {word for line in lines for word in line.split() if "." in word and "=" not in word}, lines
+        return {
+            word for line in lines for word in line.split() if "." in word and "=" not in word
+        }, lines
 
     (short, short_lines), (long, long_lines) = planned("10s"), planned("1h")
     assert short == long and "parallel.links" in short
@@ -104,9 +106,6 @@ def test_a_contract_adds_its_cases_and_a_miss_is_retested_before_it_fails():
     assert {case[3] for case in cases_run(attempt=1)} == {"level1.reduction"}
     assert [clause["verdict"] for clause in verdict()["contract"]] == ["fail"]
     assert Path("out/contract.csv").exists()
-
-
-
 
 
 def test_after_a_signal_it_is_inconclusive_and_resumes_with_each_case_once():
@@ -149,7 +148,7 @@ def stand_in_launcher(script):
 
 
 def test_a_launcher_that_fails_now_and_then_fails_no_node():
-    script = 'echo >> calls.$1; case $1$(wc -l < calls.$1) in b1|b3) exit 1; esac'
+    script = "echo >> calls.$1; case $1$(wc -l < calls.$1) in b1|b3) exit 1; esac"
     shakedown(*ON_EMULATOR, "--hosts", "a,b", *stand_in_launcher(script))
     assert verdict()["passed_hosts"] == ["a", "b"]
 
@@ -159,7 +158,7 @@ def test_nodes_with_one_name_are_refused():
     assert "both call" in shakedown(*ON_EMULATOR, "--hosts", "a,b", *options, code=2).stderr
 
 
-LINKS =  'benchmark = "parallel.links"\nsize = "small"'
+LINKS = 'benchmark = "parallel.links"\nsize = "small"'
 
 
 def accept_on(hosts, *options, code):

@@ -1,5 +1,6 @@
 """`accept` in an allocation of a real Slurm."""
 
+# flake8: noqa: F811
 import json
 import shutil
 from pathlib import Path
@@ -31,27 +32,27 @@ def verdict():
     return json.loads(Path("out/verdict.json").read_text())
 
 
-def test_a_node_that_dies_in_an_mpi_stage_costs_the_others_nothing(slurm, monkeypatch):  # noqa: F811
+def test_a_node_that_dies_in_an_mpi_stage_costs_the_others_nothing(slurm, monkeypatch):
     start(slurm, monkeypatch, "--nodes=4", "--exclusive")
     wait_for(lambda: Path("trace").exists() and "start 2" in Path("trace").read_text(), 200)
     slurm.kill_node("n3")
     assert (verdict()["failed_hosts"], verdict()["passed_hosts"]) == (["n3"], ["n1", "n2", "n4"])
 
 
-def test_a_node_that_dies_alone_costs_the_others_nothing(slurm, monkeypatch):  # noqa: F811
+def test_a_node_that_dies_alone_costs_the_others_nothing(slurm, monkeypatch):
     start(slurm, monkeypatch, "--nodes=4", "--exclusive")
     wait_for(lambda: Path("trace").exists() and Path("trace").read_text().count("start") > 1, 200)
     slurm.kill_node("n2")
     assert (verdict()["failed_hosts"], verdict()["passed_hosts"]) == (["n2"], ["n1", "n3", "n4"])
 
 
-def test_a_node_that_is_partly_allocated_is_inconclusive(slurm, monkeypatch):  # noqa: F811
+def test_a_node_that_is_partly_allocated_is_inconclusive(slurm, monkeypatch):
     start(slurm, monkeypatch, "--nodes=2", "--ntasks-per-node=1", "--cpus-per-task=2")
     assert verdict()["verdict"] == "inconclusive"
     assert "2 of the node's 4 CPUs" in verdict()["untested"][0]["reason"]
 
 
-def test_steps_get_the_gpus_of_a_job_that_did_not_ask_for_them_by_the_node(slurm):  # noqa: F811
+def test_steps_get_the_gpus_of_a_job_that_did_not_ask_for_them_by_the_node(slurm):
     accept = f"{PROGRAM} accept --backend emu --suite suite.toml --least-effect 1000%"
     Path("suite.toml").write_text('[[case]]\nbenchmark = "level1.reduction"\nsize = "tiny"\n')
     for option in ["--gpus=4", "--exclusive"]:
@@ -64,7 +65,7 @@ def test_steps_get_the_gpus_of_a_job_that_did_not_ask_for_them_by_the_node(slurm
         shutil.rmtree("out")
 
 
-def test_health_under_srun_finds_the_fault_on_any_node(slurm):  # noqa: F811
+def test_health_under_srun_finds_the_fault_on_any_node(slurm):
     Path("s.toml").write_text('[[case]]\nbenchmark = "test.faulty"\nset = { fault = "wrong" }\n')
     options = ["--backend", "cpu", "--suite", "s.toml", *FAULTS, "--deadline", "100s"]
     health = command("health", *options, env={"SHAKEDOWN_FAULTY": "n3"})
