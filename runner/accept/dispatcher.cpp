@@ -121,7 +121,8 @@ std::optional<Ending> Dispatcher::look_at(Running& one) const {
     if (!one.ended_at) {
       one.ended_at = age;
       refresh_folder_of(one.errand.results);
-      if (is_final(one.errand.results)) one.has_results_since = age;
+      // They need not be final: srun also ends with 0 when its node has failed.
+      if (file_exists(one.errand.results)) one.has_results_since = age;
     }
     if (!one.has_results_since && age < std::min(*one.ended_at + time_to_appear, one.errand.limit))
       return std::nullopt;
