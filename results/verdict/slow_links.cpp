@@ -21,8 +21,8 @@ struct Terminal {
   std::array<std::vector<Count>, 2> links;  ///< that it sends on, and receives on
   State state = State::sound;
   Grade grade = Grade::fine;
-  std::array<bool, 2> is_slow{};
-  double usual = no_value;  ///< on its slower side
+  std::array<double, 2> behind{};  ///< on each side that is slow
+  double usual = no_value;         ///< on its slower side
   std::set<Count> slow_partners;
 };
 using State = Terminal::State;
@@ -94,15 +94,16 @@ class LinkJudge {
       }
       one.state = State::suspect;
       one.grade = std::max(one.grade, grade);
-      one.is_slow[side] = true;
+      one.behind[side] = yardstick.shortfall(usual.value);
       if (!(worse_by(better(), usual.value, one.usual) < 0)) one.usual = usual.value;
     }
   }
 
   static std::string sides_in_words(const Terminal& one) {
-    const char* way = one.is_slow[0] && one.is_slow[1] ? "to and from"
-                      : one.is_slow[0]                 ? "to"
-                                                       : "from";
+    const auto [sending, receiving] = one.behind;
+    const char* way = sending > 2 * receiving   ? "to"
+                      : receiving > 2 * sending ? "from"
+                                                : "to and from";
     return fmt::format(" {} its {} partners", way, partners_of(one));
   }
 

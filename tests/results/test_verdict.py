@@ -295,7 +295,10 @@ def switched(*sizes, far=30):
 def test_a_bad_nic_names_its_node_and_not_its_partners(nodes, side):
     verdict = judge(links(nodes, lambda *ends: 20 if 1 in [ends[i] for i in side] else 45))
     assert blamed(verdict) == [("node", "n001", None)]
-    assert "mlx5_0:1" in verdict["findings"][0]["reason"]
+    way = {(0,): "to", (1,): "from", (0, 1): "to and from"}[side]
+    assert (
+        f"GB/s {way} its {nodes - 1} partners, through mlx5_0:1" in verdict["findings"][0]["reason"]
+    )
 
 
 @pytest.mark.parametrize("sizes", [(2, 2), (5, 2), (16, 16), (20, 12), (28, 4), (8, 8, 8, 8)])

@@ -153,6 +153,16 @@ def test_a_launcher_that_fails_now_and_then_fails_no_node():
     assert verdict()["passed_hosts"] == ["a", "b"]
 
 
+def test_a_node_that_has_lost_all_its_gpus_is_not_tested_as_a_cpu_node():
+    gpu = Path("sys/bus/pci/devices/0000:17:00.0")
+    gpu.mkdir(parents=True)
+    (gpu / "vendor").write_text("0x10de\n")
+    (gpu / "class").write_text("0x030200\n")
+    options = stand_in_launcher("[ $1 = c ] || export SHAKEDOWN_SYSFS=$PWD/sys")
+    told = shakedown("accept", "--hosts", "a,b,c", "-o", "out", *options, code=1).stdout
+    assert "c: it has no GPU on its bus" in told
+
+
 def test_nodes_with_one_name_are_refused():
     options = stand_in_launcher('shift; set -- same "$@"')
     assert "both call" in shakedown(*ON_EMULATOR, "--hosts", "a,b", *options, code=2).stderr

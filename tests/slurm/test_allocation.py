@@ -23,7 +23,7 @@ def start(cluster, monkeypatch, *options):
     monkeypatch.setitem(cluster.environment, "SHAKEDOWN_TRACE", str(Path("trace").resolve()))
     monkeypatch.setitem(cluster.environment, "OMPI_MCA_btl", "self,tcp")
     accept = f"{PROGRAM} accept --backend cpu --suite suite.toml {FAULTS[0]} {FAULTS[1]} -o out"
-    limits = "--budget 10s --timeout 15s --least-effect 1000%"
+    limits = "--budget 10s --timeout 15s --least-effect 1000% --resume"
     cluster.ask("sbatch", "--no-kill", *options, "--wrap", f"{accept} {limits}")
 
 
@@ -50,6 +50,11 @@ def test_a_node_that_is_partly_allocated_is_inconclusive(slurm, monkeypatch):
     start(slurm, monkeypatch, "--nodes=2", "--ntasks-per-node=1", "--cpus-per-task=2")
     assert verdict()["verdict"] == "inconclusive"
     assert "2 of the node's 4 CPUs" in verdict()["untested"][0]["reason"]
+    # Its cases have run on half of the node, whatever a later job has.
+    slurm.wait_until_idle()
+    Path("out/verdict.json").unlink()
+    start(slurm, monkeypatch, "--nodes=2", "--exclusive")
+    assert verdict()["verdict"] == "inconclusive"
 
 
 def test_steps_get_the_gpus_of_a_job_that_did_not_ask_for_them_by_the_node(slurm):

@@ -55,11 +55,12 @@ class Marks {
   /** A node's mark covers its devices, and a device's covers its links. */
   covering({ host, device, peerHost, peerDevice }, rail) {
     if (peerHost < 0) return this.#ofEnd(host, device);
-    return (
-      this.#byHost.get(host)?.get(Marks.#key(device, peerHost, peerDevice)) ??
-      this.#ofEnd(host, rail ?? device) ??
-      this.#ofEnd(peerHost, rail ?? peerDevice)
-    );
+    const marks = [
+      this.#byHost.get(host)?.get(Marks.#key(device, peerHost, peerDevice)),
+      this.#ofEnd(host, rail ?? device),
+      this.#ofEnd(peerHost, rail ?? peerDevice),
+    ];
+    return marks.find((mark) => mark?.severity === "fail") ?? marks.find(Boolean);
   }
 }
 
@@ -166,9 +167,9 @@ class Metric {
       (index) => this.markAt(index),
     );
     const suspects = [...covered].map(([mark, indices]) => {
-      const index = highestFirst(indices, (i) => this.shortfall(this.values[i]))[
-        (indices.length - 1) >> 1
-      ];
+      // An end may be slow in only one direction, which is half of its links.
+      const middle = (indices.length - 1) >> (this.isOfLinks ? 2 : 1);
+      const index = highestFirst(indices, (i) => this.shortfall(this.values[i]))[middle];
       return { name: this.nameOf(mark), severity: mark.severity, index, value: this.values[index] };
     });
     return (this.#suspects = highestFirst(suspects, (one) => this.shortfall(one.value)));
