@@ -35,6 +35,31 @@ void excuse_shared_gpus(const Fleet& fleet, Dossier& dossier) {
   }
 }
 
+/// If every device is behind the others in something, the cause is more likely a busy machine.
+void excuse_mutual_blame(const Fleet& fleet, Dossier& dossier) {
+  const auto is_by_peers = [](const Symptom& one) {
+    return one.evidence == Evidence::peers && one.severity == Severity::fail && one.peer.host < 0;
+  };
+  std::set<Spot> blamed;
+  for (const Symptom& one : dossier.symptoms) {
+    if (is_by_peers(one)) blamed.insert(one.at);
+  }
+  const auto is_blamed = [&](const FleetDevice& one) {
+    return blamed.contains(one.at) || blamed.contains({one.at.host});
+  };
+  if (blamed.size() < 2 || fleet.devices.empty() || !std::ranges::all_of(fleet.devices, is_blamed))
+    return;
+  for (Symptom& one : dossier.symptoms) {
+    if (!is_by_peers(one)) continue;
+    one.severity = Severity::warn;
+    dossier.gaps.push_back({one.benchmark,
+                            {one.at.host},
+                            true,
+                            one.benchmark + " cannot be judged by peers, as each is slow in some "
+                                            "case; run it again on idle nodes"});
+  }
+}
+
 Dossier gather_evidence(const Fleet& fleet, const Criteria& criteria) {
   Dossier dossier(fleet);
   const FactTable facts(fleet);
@@ -47,6 +72,7 @@ Dossier gather_evidence(const Fleet& fleet, const Criteria& criteria) {
   check_inventory(fleet, facts, dossier);
   check_coverage(fleet, criteria, dossier);
   excuse_shared_gpus(fleet, dossier);
+  excuse_mutual_blame(fleet, dossier);
   return dossier;
 }
 

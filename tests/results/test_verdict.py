@@ -439,6 +439,12 @@ def test_a_gpu_that_two_ranks_shared_is_not_failed_for_being_slow():
     assert judge(devices(1, 4, changes={(0, 0): 0.5}), ranks=ranks)["verdict"] == "inconclusive"
 
 
+def test_two_devices_that_are_each_slow_in_some_case_are_undecided():
+    rows = devices(1, 2, changes={(0, 0): 0.5})
+    rows += devices(1, 2, benchmark="other", changes={(0, 1): 0.5})
+    assert judge(rows)["verdict"] == "inconclusive"
+
+
 def test_an_unrelated_fault_hides_no_link():
     rows = links(8, lambda a, b: 20 if {a, b} == {2, 5} else 45)
     rows += [{"host": "n002", "device": 0, "metric": "host_ecc_uncorrected", "value": 1}]
