@@ -1,4 +1,4 @@
-"""Headless Chromium, for the tests of pages and for scripts/screenshot.py."""
+"""Headless Chromium, for the tests of pages and for tests/report/screenshot.py."""
 
 import os
 import shutil

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Makes docs/report.png again: the top of the demo's report.
 
-Usage: scripts/screenshot.py [PROGRAM]. It needs Debian's chromium, chromium-driver,
+Usage: tests/report/screenshot.py [PROGRAM]. It needs Debian's chromium, chromium-driver,
 python3-selenium, pngquant and fonts-inter.
 """
 
@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 WIDTH = 1280
 
 

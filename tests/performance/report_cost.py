@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Measures the report of large synthetic fleets, for the table in docs/report.md.
 
-Usage: scripts/report_cost.py [SHAPE...], where a shape is devices:NODES (8 devices with 200
-metrics on each), links:NODES (all pairs) or series:NODES (8 devices with 4 series of 100 points).
+Usage: report_cost.py [SHAPE...], where a shape is devices:NODES (8 devices with 200 metrics on
+each), links:NODES (all pairs) or series:NODES (8 devices with 4 series of 100 points).
 """
 
 import subprocess
@@ -13,7 +13,7 @@ from pathlib import Path
 import h5py
 import numpy
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 from browser import chromium  # noqa: E402
 from conftest import PROGRAM  # noqa: E402
