@@ -23,12 +23,6 @@ namespace {
 /// A process stuck in a driver cannot be killed. After this long it is left behind.
 constexpr Seconds time_to_die{0.5};
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  for (Count i = 0; i < texts.size(); ++i) pointers[i] = texts[i].data();
-  return pointers;
-}
-
 Descriptor scratch_file(const std::string& text) {
   Descriptor file(memfd_create("shakedown", MFD_CLOEXEC));
   if (!file || pwrite(file.number(), text.data(), text.size(), 0) != std::ssize(text))
@@ -43,6 +37,12 @@ std::string text_of(const Descriptor& file) {
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  for (Count i = 0; i < texts.size(); ++i) pointers[i] = texts[i].data();
+  return pointers;
+}
 
 std::string own_program() {
   // In the bundle, /proc/self/exe is the dynamic loader.

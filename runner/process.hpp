@@ -12,6 +12,9 @@
 // Other programs, which may hang. No shell reads their arguments.
 namespace shakedown {
 
+/// As exec takes its arguments or variables, with a null at the end.
+std::vector<char*> pointers_to(std::vector<std::string>& texts);
+
 /// The path by which this program is started again.
 std::string own_program();
 

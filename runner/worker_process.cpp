@@ -15,6 +15,7 @@
 
 #include "core/base/environment.hpp"
 #include "core/base/text.hpp"
+#include "runner/process.hpp"
 #include "runner/worker.hpp"
 
 namespace shakedown {
@@ -33,12 +34,6 @@ std::vector<std::string> worker_environment() {
     if (!steers_threads) variables.push_back(fmt::format("{}={}", name, value));
   }
   return variables;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  for (Count i = 0; i < texts.size(); ++i) pointers[i] = texts[i].data();
-  return pointers;
 }
 
 /// Moves a descriptor above those that the worker is given, so that none is overwritten on the way.

@@ -292,11 +292,10 @@ class Acceptance {
     return teams;
   }
 
-  /// Goes on without the nodes that end its job, for as long as it finds any. Gives whether there
-  /// was anything to do.
-  bool run_team(Stage stage, int attempt, Members team, const std::vector<Task>& tasks) {
+  /// Goes on without the nodes that end its job, for as long as it finds any.
+  void run_team(Stage stage, int attempt, Members team, const std::vector<Task>& tasks) {
     Order order = order_for(stage, attempt, team, tasks);
-    if (team.size() < 2 || order.tasks.empty() || !dispatcher_.has_time()) return false;
+    if (team.size() < 2 || order.tasks.empty() || !dispatcher_.has_time()) return;
     if (attempt == 0) announce(name_of(stage), team.size());
     std::optional<Ending> broke_off;
     Task stuck_in;
@@ -308,7 +307,7 @@ class Acceptance {
               .tasks[std::ranges::find(entry.states, Entry::State::due) - entry.states.begin()];
     });
     dispatcher_.run();
-    if (!broke_off) return true;
+    if (!broke_off) return;
     dispatcher_.rest(time_for_a_signal);
     const auto shrinks = [&] {
       return std::erase_if(team, [&](Count node) { return !nodes()[node].takes_part; }) > 0;
@@ -327,7 +326,6 @@ class Acceptance {
         nodes()[node].untested.push_back(
             fmt::format("the {} stage {}", name_of(stage), how_it_ended(*broke_off)));
     }
-    return true;
   }
 
   void run_across_nodes(Stage stage) {

@@ -3,9 +3,9 @@
 import gzip
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
+from batches import solve
 from conftest import DATA, needs_data, rows, shakedown, work_done
 from scipy import ndimage
 from scipy.special import expit
@@ -16,12 +16,7 @@ PICTURE = np.array([[10, 35, 13], [32, 0, 200]])  # as bytes: a line feed, '#', 
 
 def run(benchmark, backend, *inputs, **settings):
     """What it dumps, in one pass."""
-    arguments = [f"--set={key}={value}" for key, value in settings.items()]
-    arguments += [f"--input={path}" for path in inputs]
-    arguments += ["--size=tiny", "--passes=1", "--dump=d.h5", "-or.h5", "--force"]
-    shakedown("run", benchmark, "--backend", backend, *arguments)
-    with h5py.File("d.h5") as file:
-        return {name: file[name][:] for name in file}
+    return solve(benchmark, *inputs, backend=backend, **settings)
 
 
 def pgm(image, white=255):

@@ -5,9 +5,9 @@ import gzip
 from itertools import product
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
+from batches import solve
 from conftest import DATA, needs_data, rows, shakedown, work_done
 from scipy.spatial import Delaunay
 
@@ -16,12 +16,7 @@ on_each_backend = pytest.mark.parametrize("backend", ["cpu", "emu"])
 
 def run(benchmark, backend, *inputs, **settings):
     """What it dumps, in one pass."""
-    arguments = [f"--set={key}={value}" for key, value in settings.items()]
-    arguments += [f"--input={path}" for path in inputs]
-    arguments += ["--size=tiny", "--passes=1", "--dump=d.h5", "-or.h5", "--force"]
-    shakedown("run", benchmark, "--backend", backend, *arguments)
-    with h5py.File("d.h5") as file:
-        return {name: file[name][:] for name in file}
+    return solve(benchmark, *inputs, backend=backend, **settings)
 
 
 def refusal(benchmark, name, text):
